@@ -1,0 +1,117 @@
+"""What the commands do, as functions. torch is imported only by the steps that need it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from skipbench.bench.launch import external
+from skipbench.bench.launch.options import Launch
+from skipbench.bench.launch.sweep import sweep
+from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report.study_report import StudyReport
+from skipbench.configs import files
+from skipbench.configs.data import CustomData, DataSpec, Inspected, Scans
+from skipbench.configs.entries import Entry, Run
+from skipbench.configs.errors import SkipbenchError
+from skipbench.configs.layers import EntryBuilder, Layer
+from skipbench.configs.planning import Inspectors, plan_study
+from skipbench.configs.studies import Arm, Study
+from skipbench.configs.validation import in_file, validate
+
+if TYPE_CHECKING:
+    from skipbench.bench.describe import Description
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    report: StudyReport
+    trained: int
+    failures: dict[str, str]
+    folder: Path
+
+
+def load_study(
+    study: str | Path,
+    scale: str | None = None,
+    seeds: int | None = None,
+    only: Sequence[str] = (),
+    settings: Settings | None = None,
+) -> Study:
+    """Reads and checks a bundled study or a file. `settings` are as for `--set`."""
+    return plan_study(study, Inspectors(_DataInspector(), _match_width), scale, seeds, only, settings)
+
+
+def load_entry(
+    model: str | Path, data: str | Path, steps: int | None = None, settings: Settings | None = None
+) -> Entry:
+    """`data` is a bundled track, a track file, or a folder or CSV list of scans."""
+    start: dict[str, Any] = {"model": str(model), "track": str(data)}
+    if str(data) not in files.bundled("track") and (Path(data).is_dir() or Path(data).suffix.lower() == ".csv"):
+        start |= {"track": "scans", "track.data.path": str(data)}
+    layers = [Layer(start, "the command"), Layer(settings or {}, "--set")]
+    builder, name = EntryBuilder(), Path(model).stem
+    entry = builder.build(name, layers)
+    if steps is not None:
+        entry = builder.build(name, [*layers, Layer({"track.samples": steps * entry.recipe.batch}, "--steps")])
+    return _DataInspector()(entry)
+
+
+def run_study(study: Study | str | Path, launch: Launch | None = None, quiet: bool = False) -> StudyResult:
+    """Trains what is missing, then writes the report. Failed runs are returned, not raised."""
+    plan, launch = study if isinstance(study, Study) else load_study(study), launch or Launch()
+    outcome = sweep(plan, launch, Console(stderr=True, quiet=quiet))
+    report = StudyReport.of(plan, outcome.results.runs)
+    folder = Path(launch.out) / "reports" / "-".join(filter(None, (plan.name, plan.scale)))
+    if external.speaks():
+        report.write(folder)
+    return StudyResult(report, outcome.trained, outcome.failures, folder)
+
+
+def train(entry: Entry, seed: int = 0, launch: Launch | None = None, quiet: bool = False) -> RunRecord:
+    """The run's record. A run that has one already is not trained again."""
+    run = validate(Run, {"entry": entry, "seed": seed}, in_file("the run"))
+    study = Study(name="train", arms=(Arm(name=entry.name, candidates=(entry,)),), seeds=(seed,))
+    outcome = sweep(study, launch or Launch(), Console(stderr=True, quiet=quiet))
+    for label, reason in outcome.failures.items():
+        raise SkipbenchError(f"{label} failed: {reason}")
+    return outcome.results.runs[run.id]
+
+
+def describe(entry: Entry) -> "Description":
+    from skipbench.bench.describe import describe_entry
+
+    return describe_entry(entry)
+
+
+def _match_width(entry: Entry, target: Entry, on: str) -> tuple[Entry, float]:
+    from skipbench.bench.matching import match_width
+
+    return match_width(entry, target, on)
+
+
+class _DataInspector:
+    """Fills in the shape and fingerprint of a user's data, reading each set once."""
+
+    def __init__(self) -> None:
+        self.seen: list[tuple[DataSpec, DataSpec]] = []
+
+    def __call__(self, entry: Entry) -> Entry:
+        given = entry.track.data
+        if not isinstance(given, Inspected):
+            return entry
+        described = next((after for before, after in self.seen if before == given), None)
+        if described is None:
+            described = self._describe(given)
+            self.seen.append((given, described))
+        return entry.replace(track=entry.track.replace(data=described))
+
+    def _describe(self, data: CustomData | Scans) -> DataSpec:
+        from skipbench.datamodules.custom import describe_custom
+
+        assert isinstance(data, CustomData)
+        return describe_custom(data)

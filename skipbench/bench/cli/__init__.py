@@ -1,0 +1,29 @@
+"""The `skipbench` command. Each command imports what it needs when called, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from skipbench.bench.cli import catalogue, reporting, training
+from skipbench.configs.errors import SkipbenchError
+
+app = typer.Typer(
+    help="Settle by experiment what skip connections do. Start with: skipbench run quickstart",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(training.run)
+app.command()(training.train)
+app.command()(reporting.leaderboard)
+app.command("list")(catalogue.list_bundled)
+app.command()(catalogue.describe)
+
+
+def main() -> None:
+    try:
+        app(prog_name="skipbench")
+    except SkipbenchError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

@@ -1,0 +1,171 @@
+"""The commands that train."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from skipbench.bench.cli import options
+from skipbench.bench.cli.output import say, show_json, show_report, show_table
+from skipbench.configs.errors import SkipbenchError
+
+if TYPE_CHECKING:
+    from skipbench.bench.launch.sweep import Forecast
+
+SLURM = "Slurm"
+
+
+def run(
+    study: Annotated[str, Argument(help="A bundled study or a YAML file.")],
+    scale: Annotated[str | None, Option(help="quick, cpu, gpu or paper. The default is the study's first.")] = None,
+    seeds: Annotated[int | None, Option(help="Use this many seeds. The verdicts are then exploratory.")] = None,
+    only: Annotated[list[str] | None, Option(metavar="ARM", help="Train just this arm.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the runs and estimate their time.")] = False,
+    assignments: options.Assignments = None,
+    out: options.Out = Path("runs"),
+    data_dir: options.DataDir = None,
+    wandb: options.WandbOption = options.Wandb.offline,
+    save_predictions: options.SavePredictions = False,
+    as_json: options.Json = False,
+    devices: options.Devices = "auto",
+    devices_per_run: options.DevicesPerRun = 1,
+    threads: options.Threads = None,
+    checkpoint_seconds: options.CheckpointSeconds = 60,
+    slurm: Annotated[bool, Option("--slurm", help="Submit the runs as a job array.", rich_help_panel=SLURM)] = False,
+    partition: Annotated[str | None, Option(help="Implies --slurm.", rich_help_panel=SLURM)] = None,
+    account: Annotated[str | None, Option(help="The account to charge.", rich_help_panel=SLURM)] = None,
+    gpus: Annotated[int, Option(min=0, help="GPUs for each run.", rich_help_panel=SLURM)] = 1,
+    minutes: Annotated[
+        int, Option("--time", min=2, help="Minutes until a run is requeued.", rich_help_panel=SLURM)
+    ] = 240,
+    cpus: Annotated[int, Option(min=1, help="Cores for each process.", rich_help_panel=SLURM)] = 4,
+    memory_gb: Annotated[int | None, Option(min=1, help="Memory for each run.", rich_help_panel=SLURM)] = None,
+) -> None:
+    """Train the runs that a study lacks, then give its verdicts."""
+    from skipbench.bench import api
+    from skipbench.bench.launch.external import speaks
+    from skipbench.bench.launch.options import Launch, Slurm
+    from skipbench.bench.launch.sweep import forecast
+    from skipbench.configs.layers import parse_assignments
+
+    cluster = Slurm(partition, gpus, minutes, cpus, memory_gb, account) if slurm or partition else None
+    launch = Launch(
+        out,
+        data_dir,
+        devices,
+        devices_per_run,
+        threads,
+        wandb.value,
+        cluster,
+        checkpoint_seconds,
+        save_predictions,
+    )
+    plan = api.load_study(study, scale, seeds, only or (), parse_assignments(assignments or ()))
+    if dry_run:
+        return _show_forecast(forecast(plan, launch), as_json)
+    with _exit_on_signal():
+        result = api.run_study(plan, launch)
+    if speaks() and as_json:
+        show_json(result.report.as_json() | {"trained": result.trained, "failures": result.failures})
+    elif speaks():
+        show_report(result.report)
+        say(f"\nTrained {result.trained} run{'s' * (result.trained != 1)}. Report: {result.folder / 'report.md'}")
+        say(f"Curves: {result.folder / 'curves.png'}")
+    if result.failures:
+        listed = "".join(f"\n  {label}: {reason}" for label, reason in result.failures.items())
+        raise SkipbenchError(f"{len(result.failures)} of the runs failed. The same command tries them again.{listed}")
+
+
+def train(
+    model: options.Model,
+    data: options.Data,
+    steps: Annotated[int | None, Option(min=1, help="Optimiser steps, in place of the track's budget.")] = None,
+    seed: Annotated[int, Option(help="Decides the initial weights, the batches and the augmentation.")] = 0,
+    assignments: options.Assignments = None,
+    out: options.Out = Path("runs"),
+    data_dir: options.DataDir = None,
+    wandb: options.WandbOption = options.Wandb.offline,
+    save_predictions: options.SavePredictions = False,
+    as_json: options.Json = False,
+    devices: options.Devices = "auto",
+    devices_per_run: options.DevicesPerRun = 1,
+    threads: options.Threads = None,
+    checkpoint_seconds: options.CheckpointSeconds = 60,
+) -> None:
+    """Train one model with one seed."""
+    from skipbench.bench import api
+    from skipbench.bench.launch.external import speaks
+    from skipbench.bench.launch.options import Launch
+    from skipbench.bench.report.board import hardware_text
+    from skipbench.bench.report.tables import Table, one_line, quantity, score_text
+    from skipbench.bench.report.verdicts import data_words
+    from skipbench.configs.layers import parse_assignments
+    from skipbench.configs.metrics import METRICS
+
+    launch = Launch(
+        out,
+        data_dir,
+        devices,
+        devices_per_run,
+        threads,
+        wandb.value,
+        None,
+        checkpoint_seconds,
+        save_predictions,
+    )
+    entry = api.load_entry(model, data, steps, parse_assignments(assignments or ()))
+    with _exit_on_signal():
+        record = api.train(entry, seed, launch)
+    if speaks() and as_json:
+        show_json(record.model_dump(mode="json") | {"id": record.run.id})
+    elif speaks():
+        say(
+            f"{one_line(record.run.label)} on {data_words(entry.track)}{': diverged' * record.diverged}. Run {record.run.id}."
+        )
+        splits, scores = entry.track.data.splits, entry.track.task.scores
+        names = [*scores, *(f"bicubic_{s}" for s in scores if f"test_bicubic_{s}" in record.metrics)]
+        rows = [
+            (
+                METRICS[name].label,
+                *(score_text(f"{split}_{name}", record.score(f"{split}_{name}")) for split in splits),
+            )
+            for name in names
+        ]
+        show_table(Table(("", *splits), tuple(rows), frozenset({""})))
+        say(f"{quantity(record.train_samples_per_second)} samples a second on {hardware_text(record)}.")
+
+
+@contextmanager
+def _exit_on_signal() -> Iterator[None]:
+    from skipbench.bench.jobs import Interrupted
+
+    try:
+        yield
+    except Interrupted as stop:
+        raise Exit(128 + stop.signal) from None
+
+
+def _show_forecast(forecast: "Forecast", as_json: bool) -> None:
+    from skipbench.bench.report.tables import duration, one_line
+
+    if as_json:
+        runs = [
+            {
+                "id": run.id,
+                "arm": run.entry.name,
+                "seed": run.seed,
+                "finished": seconds is None,
+                "seconds": seconds,
+            }
+            for run, seconds in forecast.runs
+        ]
+        return show_json({"runs": runs, "seconds": forecast.seconds, "at_once": forecast.at_once})
+    width = max(len(run.label) for run, _ in forecast.runs)
+    for run, seconds in forecast.runs:
+        state = "finished" if seconds is None else f"about {duration(seconds)}"
+        print(f"{run.id}  {one_line(run.label):{width}}  {run.entry.steps:,} steps  {state}")
+    missing = sum(seconds is not None for _, seconds in forecast.runs)
+    estimate = f": about {duration(forecast.seconds)} here, {forecast.at_once} at a time" if missing else ""
+    say(f"{missing} of {len(forecast.runs)} runs to train{estimate}.")

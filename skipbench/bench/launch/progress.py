@@ -1,0 +1,91 @@
+"""One live display of the runs under way and the time left. Off a terminal, a line for each run that ends."""
+
+import time
+from collections.abc import Sequence
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
+
+from skipbench.bench.jobs import Job
+from skipbench.bench.launch.estimates import wall_seconds
+from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report.store import read_record
+from skipbench.bench.report.tables import duration, score_text
+from skipbench.configs.metrics import metric_label
+
+MAX_ROWS = 16
+
+
+class Display:
+    def __init__(self, jobs: Sequence[Job], seconds: dict[str, float], at_once: int, console: Console) -> None:
+        self.seconds, self.at_once, self.console = seconds, at_once, console
+        self.unfinished = {job.run.id: job for job in jobs}
+        self.count = len(jobs)
+        # The share of each run that was done when first seen, and that is done now.
+        self.resumed: dict[str, float] = {}
+        self.done: dict[str, float] = {}
+        self.rows: dict[str, TaskID] = {}
+        columns = [TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()]
+        columns.append(TextColumn("{task.fields[note]}", markup=False))
+        self.progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self.overall = self.progress.add_task("All runs", total=sum(seconds.values()), note="")
+        self.start = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self.say(f"Training {self.count} run{'s' * (self.count > 1)}, about {duration(self.time_left())}.")
+        if not self.progress.disable:
+            self.progress.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if not self.progress.disable:
+            self.progress.stop()
+
+    def say(self, text: str) -> None:
+        self.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def running(self, job: Job, where: str) -> None:
+        run, step = job.run, job.progress()
+        if run.id not in self.rows and len(self.rows) < MAX_ROWS:
+            self.rows[run.id] = self.progress.add_task(run.label, total=run.entry.steps, note=where)
+        if step is not None:
+            self.done[run.id] = step / run.entry.steps
+            self.resumed.setdefault(run.id, self.done[run.id])
+            if run.id in self.rows:
+                self.progress.update(self.rows[run.id], completed=step)
+
+    def refresh(self) -> None:
+        completed = sum(self.seconds[key] * share for key, share in self.done.items())
+        note = f"{self.count - len(self.unfinished)} of {self.count} done, {duration(self.time_left())} left"
+        self.progress.update(self.overall, completed=completed, note=note)
+
+    def paused(self, job: Job) -> None:
+        if job.run.id in self.rows:
+            self.progress.remove_task(self.rows.pop(job.run.id))
+
+    def ended(self, job: Job, failure: str | None = None) -> None:
+        self.paused(job)
+        del self.unfinished[job.run.id]
+        if failure:
+            outcome = f"failed: {failure}"
+        else:
+            self.done[job.run.id] = 1
+            record, metric = read_record(job.store.record(job.run), RunRecord), job.run.entry.track.metric
+            outcome = (
+                "diverged" if record.diverged else f"{metric_label(metric)} {score_text(metric, record.score(metric))}"
+            )
+        left = f" ({duration(self.time_left())} left)" if self.unfinished else ""
+        self.say(f"[{self.count - len(self.unfinished)}/{self.count}] {job.run.label}: {outcome}{left}")
+
+    def time_left(self) -> float:
+        remaining = [self.seconds[key] * (1 - self.done.get(key, 0)) for key in self.unfinished]
+        worked = sum(self.seconds[key] * (share - self.resumed.get(key, 0)) for key, share in self.done.items())
+        # The trial's estimate holds until there is some real progress to go by.
+        elapsed = time.monotonic() - self.start
+        if elapsed > 20 and worked:
+            return sum(remaining) * elapsed / worked
+        return wall_seconds(remaining, self.at_once)

@@ -1,0 +1,135 @@
+"""Training whatever a study still lacks, in waves: parents before their children, a search before its winners."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rich.console import Console
+
+from skipbench.bench.jobs import Job
+from skipbench.bench.launch import estimates, external
+from skipbench.bench.launch.local import run_locally
+from skipbench.bench.launch.options import Launch
+from skipbench.bench.launch.pool import available_cores, memory_needed
+from skipbench.bench.launch.processes import call, interruptible
+from skipbench.bench.launch.progress import Display
+from skipbench.bench.report.selection import known_runs
+from skipbench.bench.report.store import Results, Store
+from skipbench.bench.report.wandb_log import require_server
+from skipbench.configs.entries import Run
+from skipbench.configs.errors import SkipbenchError
+from skipbench.configs.places import data_folder
+from skipbench.configs.studies import Study
+
+CHECK = "skipbench.bench.launch.preflight:check"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    results: Results
+    trained: int
+    # Why each failed run failed, by its label.
+    failures: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    # Each run's estimated seconds, or None if it is finished.
+    runs: list[tuple[Run, float | None]]
+    at_once: int
+
+    @property
+    def seconds(self) -> float:
+        return estimates.wall_seconds([seconds for _, seconds in self.runs if seconds], self.at_once)
+
+
+def forecast(study: Study, launch: Launch) -> Forecast:
+    """Writes and downloads nothing. Imports torch only for networks that this folder has never timed."""
+    store = Store(Path(launch.out))
+    finished = store.results().runs
+    runs = known_runs(study, finished, guess=True)
+    missing = estimates.by_workload(run.entry for run in runs if run.id not in finished)
+    trials = estimates.recall(store, list(finished.values()), available_cores())
+    if untimed := [entry for key, entry in missing.items() if key not in trials]:
+        trials |= call(CHECK, untimed, launch, len(runs), False).trials
+    entries = {run.entry.id: run.entry for run in runs if run.id not in finished}
+    seconds = {key: trials[estimates.workload(entry)].seconds(entry) for key, entry in entries.items()}
+    at_once = min((trials[key].at_once for key in missing), default=1)
+    return Forecast([(run, None if run.id in finished else seconds[run.entry.id]) for run in runs], at_once)
+
+
+def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
+    store = Store(Path(launch.out).resolve())
+    launch = replace(launch, data_dir=data_folder(launch.data_dir).resolve())
+    results = store.results()
+    expected = known_runs(study, results.runs, guess=True)
+    missing = [run.entry for run in expected if run.id not in results.runs]
+    if missing and launch.wandb == "online":
+        require_server()
+    if external.launched_rank():
+        return _sweep_in_ranks(study, launch, store, console)
+    failures: dict[str, str] = {}
+    labels = {}
+    with interruptible():
+        checked = call(CHECK, missing, launch, len(expected), True) if missing else None
+        store.declare(study, results)
+        while jobs := [job for job in _ready(study, launch, store, results) if job.run.id not in failures]:
+            assert checked
+            if not launch.slurm:
+                estimates.remember(store, checked.trials)
+            trials = {job.run.id: checked.trials[estimates.workload(job.run.entry)] for job in jobs}
+            seconds = {job.run.id: trials[job.run.id].seconds(job.run.entry) for job in jobs}
+            jobs.sort(key=lambda job: -seconds[job.run.id])
+            labels |= {job.run.id: job.run.label for job in jobs}
+            with Display(jobs, seconds, len(jobs) if launch.slurm else checked.pool.at_once, console) as display:
+                if launch.slurm:
+                    from skipbench.bench.launch.slurm import run_on_slurm
+
+                    failures |= run_on_slurm(jobs, launch, display)
+                else:
+                    needs = {key: memory_needed(trial.peak_memory_bytes) for key, trial in trials.items()}
+                    failures |= run_locally(jobs, needs, checked.pool, display)
+            results = store.results()
+    return Sweep(store.results(), len(labels) - len(failures), {labels[key]: why for key, why in failures.items()})
+
+
+def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list[Job]:
+    jobs = []
+    for run in known_runs(study, results.runs):
+        parent = run.parent
+        if run.id in results.runs or (parent and parent.id not in results.runs):
+            continue
+        weights = store.weights(results.paths[parent.id]) if parent else None
+        if parent and weights and not weights.exists():
+            raise SkipbenchError(f"{run.label} starts from {parent.label}, whose weights are not at {weights}")
+        data_dir = Path(launch.data_dir) if launch.data_dir else None
+        options = launch.checkpoint_seconds, launch.save_predictions
+        jobs.append(Job(run, store, data_dir, launch.wandb, study.name, weights, *options))
+    return jobs
+
+
+def _sweep_in_ranks(study: Study, launch: Launch, store: Store, console: Console) -> Sweep:
+    from skipbench.bench.training import ranks
+    from skipbench.bench.training.run import execute
+
+    placement = external.place_this_process(launch)
+    ranks.connect(placement)
+    if placement.rank == 0:
+        store.declare(study, store.results())
+    trained = 0
+    while True:
+        # The first rank's view of the folder decides, or the ranks could start different runs.
+        jobs: Sequence[Job] = ranks.from_first(
+            _ready(study, launch, store, store.results()) if placement.rank == 0 else []
+        )
+        if not jobs:
+            ranks.disconnect()
+            return Sweep(store.results(), trained, {})
+        for job in jobs:
+            if placement.rank == 0:
+                console.print(f"Training {job.run.label} on {placement.world} ranks.", markup=False, highlight=False)
+            if execute(job, placement):
+                trained += 1
+            else:
+                time.sleep(1)

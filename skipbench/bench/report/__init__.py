@@ -1,0 +1,1 @@
+"""Records and everything computed from them. Nothing here imports torch."""

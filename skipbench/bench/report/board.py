@@ -1,0 +1,236 @@
+"""The leaderboard as data: verdicts, and entries ranked within each track. Every output is made from this."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report.statistics import Estimate, t_quantile
+from skipbench.bench.report.store import Results
+from skipbench.bench.report.study_report import StudyReport, estimate_of, seeds_text
+from skipbench.bench.report.tables import MISSING, Table, estimate_text, quantity
+from skipbench.bench.report.verdicts import data_words
+from skipbench.configs.base import digest
+from skipbench.configs.entries import Entry
+from skipbench.configs.families import ViT, skipless
+from skipbench.configs.metrics import metric_label
+from skipbench.configs.planning import differences
+from skipbench.configs.studies import SCALES
+from skipbench.configs.tracks import Track
+
+WIRING = {"short", "long", "attention_skip", "mlp_skip", "stochastic_depth", "recompute", "offload"}
+
+
+@dataclass
+class Row:
+    entry: Entry
+    name: str
+    # Those of the track's seeds that have run, in the track's order; failing any, the seeds that have.
+    records: list[RunRecord]
+    complete: bool
+    rank: int | None = None
+    over_twin: Estimate | None = None
+    over_vit: Estimate | None = None
+
+    @cached_property
+    def score(self) -> Estimate:
+        return estimate_of(self.records, self.entry.track.metric) or Estimate(0, 0, 0)
+
+    @cached_property
+    def scores(self) -> list[float]:
+        return [record.score(self.entry.track.metric) or 0 for record in self.records]
+
+    @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return tuple(record.environment.dtype for record in self.records)
+
+    @cached_property
+    def speed(self) -> tuple[float, str]:
+        """Samples a second on the first seed's hardware: speeds on other hardware do not average with it."""
+        setups = [hardware_text(record) for record in self.records]
+        same = [record for record, setup in zip(self.records, setups, strict=True) if setup == setups[0]]
+        return fmean(record.train_samples_per_second for record in same), setups[0]
+
+    def minus(self, other: "Row") -> Estimate | None:
+        if other is self or not (self.complete and other.complete) or self.dtypes != other.dtypes:
+            return None
+        return Estimate.of([mine - theirs for mine, theirs in zip(self.scores, other.scores, strict=True)])
+
+
+def hardware_text(record: RunRecord) -> str:
+    machine = record.environment
+    threads = f", {machine.threads} thread{'s' * (machine.threads > 1)}" * (machine.accelerator == "cpu")
+    return f"{f'{machine.devices} x ' * (machine.devices > 1)}{machine.hardware}{threads}, {machine.dtype}"
+
+
+@dataclass(frozen=True)
+class TrackBoard:
+    track: Track
+    rows: list[Row]
+    # How it differs from other tracks on the same data and task, whose scores are not comparable with its own.
+    apart_from: dict[str, list[str]]
+
+    @property
+    def about(self) -> str:
+        track = self.track
+        seeds = ", ".join(map(str, track.seeds))
+        text = f"{track.task.kind.capitalize()} on {data_words(track)}. Seeds {seeds}. Track {track.id}."
+        return text + "".join(
+            f" Not comparable with {name}: {', '.join(keys)} differs." for name, keys in self.apart_from.items()
+        )
+
+    def table(self) -> Table:
+        metric, has_dense = self.track.metric, any(row.over_vit for row in self.rows)
+        header = (
+            "rank",
+            "entry",
+            metric_label(metric),
+            "seeds",
+            "over skipless twin",
+            *["over ViT"] * has_dense,
+        )
+        header += ("parameters", "FLOPs", "memory", "samples/s", "hardware")
+        rows = []
+        for row in self.rows:
+            cost, (speed, hardware) = row.records[0].cost, row.speed
+            on_track = row.records[0].run.seed in self.track.seeds
+            rows.append(
+                (
+                    str(row.rank or MISSING),
+                    row.name,
+                    estimate_text(metric, row.score),
+                    seeds_text(row.records, len(self.track.seeds)) if on_track else f"{len(row.records)} other",
+                    estimate_text(metric, row.over_twin, signed=True),
+                    *[estimate_text(metric, row.over_vit, signed=True)] * has_dense,
+                    quantity(cost.parameters),
+                    quantity(cost.flops),
+                    quantity(cost.peak_memory_bytes, "B"),
+                    quantity(speed),
+                    hardware,
+                )
+            )
+        return Table(header, tuple(rows), frozenset({"entry", "hardware"}))
+
+
+@dataclass(frozen=True)
+class Board:
+    studies: list[StudyReport]
+    tracks: list[TrackBoard]
+
+    @classmethod
+    def of(cls, results: Results) -> "Board":
+        tuning_seeds = {
+            seed for plan in results.studies.values() if plan.study.search for seed in plan.study.search.seeds
+        }
+        by_track: dict[str, dict[str, list[RunRecord]]] = defaultdict(lambda: defaultdict(list))
+        for record in sorted(results.runs.values(), key=lambda record: (record.finished, record.run.id)):
+            entry = record.run.entry
+            if record.run.seed in entry.track.seeds or record.run.seed not in tuning_seeds:
+                by_track[entry.track.id][entry.id].append(record)
+        rows = [_rows(list(entries.values())) for entries in by_track.values()]
+        tracks = [next(iter(entries.values()))[0].run.entry.track for entries in by_track.values()]
+        boards = [TrackBoard(track, each, _apart(track, tracks)) for track, each in zip(tracks, rows, strict=True)]
+        boards.sort(
+            key=lambda board: (
+                board.track.data.generated,
+                board.track.data.kind,
+                -board.track.samples,
+                board.track.id,
+            )
+        )
+        return cls(_studies(results), boards)
+
+
+def _studies(results: Results) -> list[StudyReport]:
+    """Every declared version of a study stays on the board, so that moving a margin hides nothing."""
+    plans = sorted((plan for plan in results.studies.values() if plan.study.claims), key=lambda plan: plan.declared)
+    reports: list[StudyReport] = []
+    for plan in plans:
+        study = plan.study
+        report = StudyReport.of(study, results.runs)
+        seen = [record.finished for records in report.records.values() for record in records]
+        revised = any(
+            earlier.study.name == study.name
+            and earlier.study.scale == study.scale
+            and earlier.study.claims != study.claims
+            for earlier in reports
+        )
+        if revised and seen and min(seen) < plan.declared:
+            report = StudyReport.of(
+                study.replace(departures=(*study.departures, "its claims changed after runs had finished")),
+                results.runs,
+            )
+        reports.append(report)
+    decided = {(r.study.name, r.study.scale) for r in reports if any(verdict.contrasts for verdict in r.verdicts)}
+    latest = {(report.study.name, report.study.scale): report for report in reports}
+    shown = [r for r in reports if any(v.contrasts for v in r.verdicts)] + [
+        r for key, r in latest.items() if key not in decided
+    ]
+    return sorted(shown, key=lambda r: (r.study.name, -SCALES.index(r.study.scale) if r.study.scale in SCALES else 1))
+
+
+def _apart(track: Track, tracks: Sequence[Track]) -> dict[str, list[str]]:
+    alike = [t for t in tracks if t.id != track.id and (t.data.kind, t.task.kind) == (track.data.kind, track.task.kind)]
+    return {other.name: differences(track.identity(), other.identity(), "") for other in alike[:3]}
+
+
+def _rows(entries: list[list[RunRecord]]) -> list[Row]:
+    rows = []
+    names = [records[0].run.entry.name for records in entries]
+    repeated = {name for name in set(names) if names.count(name) > 1}
+    for records in entries:
+        entry, by_seed = records[0].run.entry, {record.run.seed: record for record in records}
+        counted = [by_seed[seed] for seed in entry.track.seeds if seed in by_seed]
+        name = f"{entry.name} ({entry.id[:6]})" if entry.name in repeated else entry.name
+        rows.append(Row(entry, name, counted or records, len(counted) == len(entry.track.seeds)))
+    _rank([row for row in rows if row.complete])
+    _compare_with_twins(rows)
+    return sorted(rows, key=lambda row: (not row.complete, row.rank or 0, -row.score.mean, row.name))
+
+
+def _rank(rows: list[Row]) -> None:
+    """One plus the number of rows that are significantly better, seed by seed."""
+    if not rows or (count := len(rows[0].scores)) < 2:
+        return
+    import numpy as np
+
+    scores = np.array([row.scores for row in rows])
+    factor = t_quantile(0.975, count - 1) / count**0.5
+    dtypes = np.array([",".join(row.dtypes) for row in rows])
+    low, high = np.array([row.score.interval() for row in rows]).T
+    for index, row in enumerate(rows):
+        gaps = scores - scores[index]
+        paired = gaps.mean(1) > factor * gaps.std(1, ddof=1)
+        # Runs of different dtypes do not pair, so their own intervals must lie apart.
+        row.rank = 1 + int(np.where(dtypes == dtypes[index], paired, low > high[index]).sum())
+
+
+def _compare_with_twins(rows: list[Row]) -> None:
+    kin: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        # A DenseNet's twin is widened to the same size, so its growth rate differs.
+        model = row.entry.model.model_dump(mode="json", exclude=WIRING | {"growth"})
+        kin[digest([model, row.entry.recipe.model_dump(mode="json"), row.entry.parent and row.entry.parent.id])].append(
+            row
+        )
+    for family in kin.values():
+        plain = [row for row in family if skipless(row.entry.model)]
+        ordinary = next((row for row in family if _vit_kind(row) == "ordinary"), None)
+        for row in family:
+            size = row.records[0].cost.parameters
+            twin = min(plain, key=lambda other: abs(other.records[0].cost.parameters - size), default=None)
+            if twin and not skipless(row.entry.model):
+                row.over_twin = row.minus(twin)
+            if ordinary and _vit_kind(row) == "dense":
+                row.over_vit = row.minus(ordinary)
+
+
+def _vit_kind(row: Row) -> str | None:
+    model = row.entry.model
+    if not isinstance(model, ViT):
+        return None
+    if model.long.kind != "none" or model.short.needs == "sublayers":
+        return "dense"
+    return "ordinary" if all(join.kind == "add" for join in model.short_joins) and not model.stochastic_depth else None

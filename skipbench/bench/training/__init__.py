@@ -1,0 +1,1 @@
+"""One run: its LightningModule, its checkpoints and its record."""

@@ -1,0 +1,30 @@
+"""The LightningModule and DataModule of a run."""
+
+from pathlib import Path
+
+import torch
+
+from skipbench.bench.training.classification import Classifier
+from skipbench.bench.training.regression import Regressor
+from skipbench.bench.training.task import Task
+from skipbench.configs.entries import Entry
+from skipbench.datamodules import StepDataModule, build_datamodule
+
+TASKS: dict[str, type[Task]] = {
+    "classification": Classifier,
+    "super-resolution": Regressor,
+    "identity": Regressor,
+}
+
+
+def build_task(entry: Entry, seed: int = 0) -> Task:
+    return TASKS[entry.track.task.kind](entry, seed)
+
+
+def load_data(
+    entry: Entry, seed: int, data_dir: Path | None, device: str, rank: int = 0, world: int = 1
+) -> StepDataModule:
+    data = build_datamodule(entry.track, entry.recipe.batch, seed, data_dir)
+    data.device, data.rank, data.world = torch.device(device), rank, world
+    data.setup()
+    return data

@@ -1,0 +1,1 @@
+"""Specs, their identities, and the YAML they are read from. Nothing here imports torch."""

@@ -1,0 +1,3 @@
+description: denseformer without skips of either kind, which is vit-plain
+extends: denseformer
+model: {short: none, long: none}

@@ -1,0 +1,3 @@
+description: highresnet without skips
+extends: highresnet
+model: {short: none}

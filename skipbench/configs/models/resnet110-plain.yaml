@@ -1,0 +1,3 @@
+description: resnet110 without skips
+extends: resnet110
+model: {short: none}

@@ -1,0 +1,3 @@
+description: resnet20 without skips
+extends: resnet20
+model: {short: none}

@@ -1,0 +1,3 @@
+description: resnet44 without skips
+extends: resnet44
+model: {short: none}

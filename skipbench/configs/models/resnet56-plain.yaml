@@ -1,0 +1,3 @@
+description: resnet56 without skips
+extends: resnet56
+model: {short: none}

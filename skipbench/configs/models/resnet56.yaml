@@ -1,0 +1,3 @@
+description: CIFAR ResNet of depth 56 (He 2015)
+extends: resnet20
+model: {depth: 56}

@@ -1,0 +1,3 @@
+description: vit with dynamic hyper-connections
+extends: vit
+model: {short: {kind: hyper, dynamic: true}}

@@ -1,0 +1,3 @@
+description: vit with doubly stochastic hyper-connections (mHC)
+extends: vit
+model: {short: mhc}

@@ -1,0 +1,3 @@
+description: vit without skips
+extends: vit
+model: {short: none}

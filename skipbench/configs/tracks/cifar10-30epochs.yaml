@@ -1,0 +1,3 @@
+description: CIFAR-10, thirty epochs
+extends: cifar10
+samples: 1350000

@@ -1,0 +1,3 @@
+description: CIFAR-100 (Krizhevsky 2009), 45,000 training images, five epochs
+data: cifar100
+samples: 225000
