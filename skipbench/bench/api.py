@@ -13,7 +13,7 @@ from skipbench.bench.launch.sweep import sweep
 from skipbench.bench.report.records import RunRecord
 from skipbench.bench.report.study_report import StudyReport
 from skipbench.configs import files
-from skipbench.configs.data import CustomData, DataSpec, Inspected, Scans
+from skipbench.configs.data import CustomData, DataSpec, Scans
 from skipbench.configs.entries import Entry, Run
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.layers import EntryBuilder, Layer
@@ -102,7 +102,7 @@ class _DataInspector:
 
     def __call__(self, entry: Entry) -> Entry:
         given = entry.track.data
-        if not isinstance(given, Inspected):
+        if not isinstance(given, CustomData | Scans):
             return entry
         described = next((after for before, after in self.seen if before == given), None)
         if described is None:
@@ -111,7 +111,10 @@ class _DataInspector:
         return entry.replace(track=entry.track.replace(data=described))
 
     def _describe(self, data: CustomData | Scans) -> DataSpec:
+        if isinstance(data, Scans):
+            from skipbench.datamodules.volumes.scans import describe_scans
+
+            return describe_scans(data)
         from skipbench.datamodules.custom import describe_custom
 
-        assert isinstance(data, CustomData)
         return describe_custom(data)

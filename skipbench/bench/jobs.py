@@ -22,7 +22,6 @@ class Job:
     study: str | None = None
     parent_weights: Path | None = None
     checkpoint_seconds: float = 60
-    save_predictions: bool = False
 
     def lock(self) -> FileLock:
         """Held by whoever trains the run. The system releases it when that process dies."""

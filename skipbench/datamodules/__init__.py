@@ -14,5 +14,9 @@ __all__ = ["CustomDataModule", "ImageDataModule", "StepDataModule", "build_datam
 def build_datamodule(track: Track, batch: int, seed: int = 0, data_dir: Path | None = None) -> StepDataModule:
     if isinstance(track.data, ImageData):
         return ImageDataModule(track, batch, seed, data_dir)
-    assert isinstance(track.data, CustomData)
-    return CustomDataModule(track, batch, seed, data_dir)
+    if isinstance(track.data, CustomData):
+        return CustomDataModule(track, batch, seed, data_dir)
+    # Here, so that work on images never needs nibabel.
+    from skipbench.datamodules.volumes.module import VolumeDataModule
+
+    return VolumeDataModule(track, batch, seed, data_dir)

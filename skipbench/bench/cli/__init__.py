@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from skipbench.bench.cli import catalogue, reporting, training
+from skipbench.bench.cli import catalogue, data, reporting, training
 from skipbench.configs.errors import SkipbenchError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command()(training.train)
 app.command()(reporting.leaderboard)
 app.command("list")(catalogue.list_bundled)
 app.command()(catalogue.describe)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:

@@ -23,6 +23,7 @@ from skipbench.configs.places import data_folder
 from skipbench.configs.studies import Study
 
 CHECK = "skipbench.bench.launch.preflight:check"
+SAVE_PREDICTIONS = "skipbench.bench.training.predictions:save_predictions"
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,17 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
                     needs = {key: memory_needed(trial.peak_memory_bytes) for key, trial in trials.items()}
                     failures |= run_locally(jobs, needs, checked.pool, display)
             results = store.results()
+        if launch.save_predictions:
+            _save_predictions(study, launch, store, results, console)
     return Sweep(store.results(), len(labels) - len(failures), {labels[key]: why for key, why in failures.items()})
+
+
+def _save_predictions(study: Study, launch: Launch, store: Store, results: Results, console: Console) -> None:
+    for run in known_runs(study, results.runs):
+        record, folder = results.runs.get(run.id), store.root / "predictions" / run.id
+        if record and not record.diverged and run.entry.track.task.kind == "segmentation":
+            call(SAVE_PREDICTIONS, run, record, store.weights(results.paths[run.id]), folder, launch)
+            console.print(f"Predictions of {run.label}: {folder}", markup=False, highlight=False, soft_wrap=True)
 
 
 def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list[Job]:
@@ -104,8 +115,7 @@ def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list
         if parent and weights and not weights.exists():
             raise SkipbenchError(f"{run.label} starts from {parent.label}, whose weights are not at {weights}")
         data_dir = Path(launch.data_dir) if launch.data_dir else None
-        options = launch.checkpoint_seconds, launch.save_predictions
-        jobs.append(Job(run, store, data_dir, launch.wandb, study.name, weights, *options))
+        jobs.append(Job(run, store, data_dir, launch.wandb, study.name, weights, launch.checkpoint_seconds))
     return jobs
 
 

@@ -12,7 +12,16 @@ from skipbench.bench.report.statistics import Estimate
 from skipbench.configs.metrics import metric
 
 MISSING = "\N{EN DASH}"
-LATEX_NAMES = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater", "|": "textbar", "±": "textpm", MISSING: "textendash"}  # fmt: skip
+LATEX_NAMES = {
+    "\\": "textbackslash",
+    "~": "textasciitilde",
+    "^": "textasciicircum",
+    "<": "textless",
+    ">": "textgreater",
+    "|": "textbar",
+    "±": "textpm",
+    MISSING: "textendash",
+}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import torch
 
 from skipbench.bench.training.classification import Classifier
 from skipbench.bench.training.regression import Regressor
+from skipbench.bench.training.segmentation import Segmenter
 from skipbench.bench.training.task import Task
 from skipbench.configs.entries import Entry
 from skipbench.datamodules import StepDataModule, build_datamodule
@@ -14,6 +15,7 @@ TASKS: dict[str, type[Task]] = {
     "classification": Classifier,
     "super-resolution": Regressor,
     "identity": Regressor,
+    "segmentation": Segmenter,
 }
 
 

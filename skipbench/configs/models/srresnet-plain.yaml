@@ -1,0 +1,3 @@
+description: srresnet without skips
+extends: srresnet
+model: {short: none}
