@@ -4,11 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skipbench.bench.api import describe, load_entry, load_study, run_study, train
+    from skipbench.bench.api import describe, load_entry, load_study, probe, run_study, train
     from skipbench.bench.launch.options import Launch, Slurm
     from skipbench.bench.launch.sweep import forecast
     from skipbench.bench.report.publishing import leaderboard
+    from skipbench.bench.report.wandb_board import publish
+    from skipbench.bench.submit import submit
     from skipbench.bench.training.tasks import build_task
+    from skipbench.bench.verify import verify
     from skipbench.configs.errors import SkipbenchError
     from skipbench.datamodules import build_datamodule
 
@@ -23,8 +26,12 @@ __all__ = [
     "leaderboard",
     "load_entry",
     "load_study",
+    "probe",
+    "publish",
     "run_study",
+    "submit",
     "train",
+    "verify",
 ]
 
 # Those without torch come first.
@@ -34,6 +41,9 @@ _HOMES = (
     "bench.report.publishing",
     "bench.launch.sweep",
     "bench.api",
+    "bench.report.wandb_board",
+    "bench.verify",
+    "bench.submit",
     "bench.training.tasks",
 )
 

@@ -10,7 +10,10 @@ from rich.console import Console
 from skipbench.bench.launch import external
 from skipbench.bench.launch.options import Launch
 from skipbench.bench.launch.sweep import sweep
-from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report import origins
+from skipbench.bench.report.readings import Readings
+from skipbench.bench.report.records import ProbeRecord, RunRecord, probe_id
+from skipbench.bench.report.store import Store
 from skipbench.bench.report.study_report import StudyReport
 from skipbench.configs import files
 from skipbench.configs.data import CustomData, DataSpec, Scans
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
     from skipbench.bench.describe import Description
 
 Settings = Mapping[str, Any]
+
+DEFAULT_PROBES = ("gradients", "sizes", "lesions", "cka")
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ def run_study(study: Study | str | Path, launch: Launch | None = None, quiet: bo
     """Trains what is missing, then writes the report. Failed runs are returned, not raised."""
     plan, launch = study if isinstance(study, Study) else load_study(study), launch or Launch()
     outcome = sweep(plan, launch, Console(stderr=True, quiet=quiet))
-    report = StudyReport.of(plan, outcome.results.runs)
+    report = StudyReport(Readings(plan, outcome.results))
     folder = Path(launch.out) / "reports" / "-".join(filter(None, (plan.name, plan.scale)))
     if external.speaks():
         report.write(folder)
@@ -80,6 +85,43 @@ def train(entry: Entry, seed: int = 0, launch: Launch | None = None, quiet: bool
     for label, reason in outcome.failures.items():
         raise SkipbenchError(f"{label} failed: {reason}")
     return outcome.results.runs[run.id]
+
+
+def probe(
+    run: Run | str,
+    kinds: Sequence[str] = (),
+    settings: Settings | None = None,
+    launch: Launch | None = None,
+    quiet: bool = False,
+) -> list[ProbeRecord]:
+    """Takes the probes that a run lacks, and draws them. `settings`, such as {"at": "init"}, go to each of them."""
+    from skipbench.bench.report.figures import draw_probe
+
+    launch, names = launch or Launch(), kinds or DEFAULT_PROBES
+    run = origins.find_run(Store(Path(launch.out)), run) if isinstance(run, str) else run
+    fields = {
+        "name": "probe",
+        "arms": [Arm(name=run.entry.name, candidates=(run.entry,), probes=names)],
+        "train": False,
+    }
+    probes = {name: {"kind": name, **(settings or {})} for name in names}
+    study = validate(Study, fields | {"seeds": [run.seed], "probes": probes}, lambda key: ".".join(key[1:]))
+    if run.id not in Store(Path(launch.out)).results().runs and any(
+        each.at != "init" for each in study.probes.values()
+    ):
+        raise SkipbenchError(f"{run.label} has no record in {launch.out}, so only its initial weights can be probed")
+    outcome = sweep(study, launch, Console(stderr=True, quiet=quiet))
+    for reason in outcome.failures.values():
+        raise SkipbenchError(f"probing {run.label} failed: {reason}")
+    records = [outcome.results.probes[probe_id(run, spec)] for spec in study.probes.values()]
+    for record in records:
+        if not record.refused:
+            draw_probe(f"{record.probe.kind}, step {record.step}", {run.label: [record]}, probe_figure(record, launch))
+    return records
+
+
+def probe_figure(record: ProbeRecord, launch: Launch) -> Path:
+    return Path(launch.out) / "probes" / record.run.id / f"{record.probe.kind}-step{record.step}.png"
 
 
 def describe(entry: Entry) -> "Description":

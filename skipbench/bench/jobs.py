@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from skipbench.bench.report.store import Store
 from skipbench.configs.entries import Run
+from skipbench.configs.probes import ProbeSpec
 
 WandbMode = Literal["offline", "online", "disabled"]
 
@@ -22,6 +23,18 @@ class Job:
     study: str | None = None
     parent_weights: Path | None = None
     checkpoint_seconds: float = 60
+    trains: bool = True
+    probes: tuple[ProbeSpec, ...] = ()
+    # Where the run's record was found, if it has one.
+    found_at: Path | None = None
+
+    @property
+    def record(self) -> Path:
+        return self.found_at or self.store.record(self.run)
+
+    def is_done(self) -> bool:
+        wanted = [self.record] * self.trains + [self.store.probe(self.run, probe) for probe in self.probes]
+        return all(path.exists() for path in wanted)
 
     def lock(self) -> FileLock:
         """Held by whoever trains the run. The system releases it when that process dies."""

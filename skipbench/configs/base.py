@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
 
 # Strict, so that `depth: true` or `width: "16"` is an error and not a guess.
 Count = Annotated[int, Field(strict=True, ge=1)]
@@ -19,6 +19,19 @@ Seed = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 
 # Lets `short: add` stand for `short: {kind: add}`.
 KindByName = BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value)
+
+
+FROM_RECORD = "record"
+
+
+def _not_from_a_record(place: Path | None, info: ValidationInfo) -> Path | None:
+    if place is not None and info.context == FROM_RECORD:
+        raise ValueError("a record may not name a file or folder")
+    return place
+
+
+# A place on this machine. It is never written to a record, nor accepted from one.
+LocalPath = Annotated[Path | None, Field(exclude=True), AfterValidator(_not_from_a_record)]
 
 
 class Spec(BaseModel):
@@ -35,7 +48,7 @@ class Plugin(Spec):
     source: str
     options: dict[str, JsonValue] = {}
     digest: str = ""
-    folder: Path | None = Field(default=None, exclude=True)
+    folder: LocalPath = None
 
 
 def digest(value: Any) -> str:

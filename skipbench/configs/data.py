@@ -1,11 +1,10 @@
 """The schema of every data set. A spec alone tells a set's shape and identifies its content."""
 
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from skipbench.configs.base import Count, KindByName, Plugin, Spec, Whole
+from skipbench.configs.base import Count, KindByName, LocalPath, Plugin, Spec, Whole
 
 Side = Annotated[Count, Field(ge=4, le=1024)]
 
@@ -106,7 +105,7 @@ class Hippocampus(Spec):
 
 class Scans(Inspected):
     kind: Literal["scans"] = "scans"
-    path: Path | None = Field(default=None, exclude=True)
+    path: LocalPath = None
 
 
 ImageData = Cifar | Shapes

@@ -27,7 +27,7 @@ class Recipe(Spec):
     label_smoothing: Fraction = 0.0
     batch: Annotated[Count, Field(le=65_536)] = 128
     norm_group: Count | None = None
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16-true", "bf16-true", "fp64"] = "auto"
     train_only: Literal["attention"] | None = None
 
     @model_validator(mode="after")

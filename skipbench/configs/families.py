@@ -40,7 +40,7 @@ class Family(Spec):
     width_field: ClassVar[str] = "width"
     short: JoinSpec
     norm: Norm = "batch"
-    init: Literal["default", "identity"] = "default"
+    init: Literal["default", "identity", "torch"] = "default"
     dropout: Fraction = 0.0
     stochastic_depth: Fraction = 0.0
     deep_supervision: NonNegative = 0.0

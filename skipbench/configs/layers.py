@@ -10,6 +10,7 @@ from typing import Any
 from skipbench.configs import files, plugins
 from skipbench.configs.entries import Entry
 from skipbench.configs.errors import SkipbenchError, unknown
+from skipbench.configs.tracks import Track
 from skipbench.configs.validation import TAGS, Key, in_file, validate
 
 SECTIONS = ("model", "recipe", "track")
@@ -108,6 +109,12 @@ class EntryBuilder:
                     raise SkipbenchError(f"{layer.where(leaf[:1])}: {unknown('key', leaf[0], allowed)}")
             self._files[path] = inherited + own
         return self._files[path]
+
+
+def bundled_tracks() -> dict[str, Track]:
+    builder = EntryBuilder()
+    layers = {name: [Layer({"model": "resnet20", "track": name}, "bundled")] for name in files.bundled("track")}
+    return {name: builder.build(name, each).track for name, each in layers.items()}
 
 
 def _mark_changed_track(

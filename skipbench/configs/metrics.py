@@ -12,6 +12,12 @@ class Metric:
     digits: int
     margin: float | None
     higher_is_better: bool = True
+    # A ratio: its margin is a factor, and it is compared in logs.
+    in_logs: bool = False
+    # The same for every seed, so it needs no interval.
+    counted: bool = False
+    # In the unit of the track's score, whose margin it takes.
+    like_score: bool = False
 
 
 METRICS = {

@@ -11,8 +11,19 @@ from skipbench.configs import files
 from skipbench.configs.entries import Entry
 from skipbench.configs.errors import SkipbenchError, unknown
 from skipbench.configs.layers import EntryBuilder, Layer, located
-from skipbench.configs.metrics import metric
-from skipbench.configs.studies import MAX_RUNS, Arm, Claim, Condition, Match, Matched, Scale, Study, StudyFile
+from skipbench.configs.probes import ProbeSpec
+from skipbench.configs.studies import (
+    MAX_RUNS,
+    Arm,
+    Claim,
+    Condition,
+    Match,
+    Matched,
+    Scale,
+    Study,
+    StudyFile,
+    metrics_on_offer,
+)
 from skipbench.configs.tracks import MAX_SEEDS
 from skipbench.configs.validation import in_file, validate
 
@@ -40,6 +51,11 @@ def plan_study(
     if scale is not None and scale not in scales:
         raise SkipbenchError(f"{path}: {unknown('scale', scale, scales)}")
     chosen = scales[scale] if scale else Scale()
+    content = content.replace(arms=content.arms | chosen.more_arms, probes=content.probes | chosen.probes)
+    if not content.train and (content.search or any(probe.at != "init" for probe in content.probes.values())):
+        raise SkipbenchError(
+            f"{path}: train: without training there can be no search, and every probe needs `at: init`"
+        )
     for where, names in ((f"{path}: scales.{scale}.arms", chosen.arms), ("--only", only)):
         for name in names:
             if name not in content.arms:
@@ -56,7 +72,13 @@ def plan_study(
         arms=tuple(arm for arm in arms.values() if not only or arm.name in only),
         seeds=used,
         search=content.search,
-        claims=tuple(_complete(claim, arms, f"{path}: claims.{n}") for n, claim in enumerate(content.claims)),
+        train=content.train,
+        probes=content.probes,
+        published=content.published,
+        faithful=chosen.faithful,
+        claims=tuple(
+            _complete(claim, arms, content.probes, f"{path}: claims.{n}") for n, claim in enumerate(content.claims)
+        ),
         departures=(*departures, *(f"{key} was changed" for key in settings or {})),
     )
 
@@ -113,6 +135,12 @@ class _ArmPlanner:
         own = dict(self.content.arms[name])
         where = f"{self.path}: arms.{name}"
         start, wanted = own.pop("from", None), own.pop("match", None)
+        probes = own.pop("probes", list(self.content.probes))
+        if not isinstance(probes, list):
+            raise SkipbenchError(f"{where}.probes: expected a list of the study's probes")
+        for probe in probes:
+            if str(probe) not in self.content.probes:
+                raise SkipbenchError(f"{where}.probes: {unknown('probe', str(probe), self.content.probes)}")
         parent = self._earlier(str(start), f"{where}.from") if start else None
         layers = [
             self._layer(self.content.base, "base"),
@@ -135,7 +163,7 @@ class _ArmPlanner:
                     entry, ratio = self.inspectors.match_width(entry, target, match.on)
                 matched = Matched(arm=match.arm, on=match.on, ratio=ratio)
             candidates[entry.id] = entry
-        return Arm(name=name, candidates=tuple(candidates.values()), matched=matched)
+        return Arm(name=name, candidates=tuple(candidates.values()), matched=matched, probes=probes)
 
     def _match_target(self, name: str, where: str, point: int) -> Entry:
         if name in self.arms:
@@ -144,29 +172,41 @@ class _ArmPlanner:
         return self._earlier(name, where)
 
 
-def _complete(claim: Claim, arms: dict[str, Arm], where: str) -> Claim:
+def _complete(claim: Claim, arms: dict[str, Arm], probes: dict[str, ProbeSpec], where: str) -> Claim:
     conditions = enumerate(claim.conditions)
-    return claim.replace(conditions=[_fill(each, arms, f"{where}.conditions.{n}") for n, each in conditions])
+    return claim.replace(conditions=[_fill(each, arms, probes, f"{where}.conditions.{n}") for n, each in conditions])
 
 
-def _fill(condition: Condition, arms: dict[str, Arm], where: str) -> Condition:
-    names = condition.a + condition.b
-    for name in names:
+def _fill(condition: Condition, arms: dict[str, Arm], probes: dict[str, ProbeSpec], where: str) -> Condition:
+    a, b = condition.a, condition.b
+    for name in a + b:
         if name not in arms:
             raise SkipbenchError(f"{where}: {unknown('arm', name, arms)}")
-    if len(condition.a) != len(condition.b) or condition.a == condition.b:
-        raise SkipbenchError(f"{where}: a and b must be two different arms, or two different pairs of arms")
-    tracks = [arms[name].candidates[0].track for name in names]
-    for name, track in zip(names, tracks, strict=True):
-        if track.id != tracks[0].id:
-            fields = ", ".join(differences(tracks[0].identity(), track.identity(), "track"))
-            raise SkipbenchError(f"{where}: {names[0]!r} and {name!r} are not comparable: they differ in {fields}")
-    name = condition.metric or tracks[0].metric
-    if name not in tracks[0].metrics:
-        raise SkipbenchError(f"{where}.metric: {unknown('metric', name, tracks[0].metrics)}")
-    margin = metric(name).margin if condition.margin is None else condition.margin
+    if not a or (b if condition.value is not None else len(a) != len(b) or a == b):
+        raise SkipbenchError(
+            f"{where}: hold `a` against either `b` (another arm, or another pair of arms) or a `value`"
+        )
+    track = arms[a[0]].candidates[0].track
+    for name in a + b:
+        if fields := differences(track.identity(), arms[name].candidates[0].track.identity(), "track"):
+            raise SkipbenchError(
+                f"{where}: {a[0]!r} and {name!r} are not comparable: they differ in {', '.join(fields)}"
+            )
+    taken = {key: probe for key, probe in probes.items() if all(key in arms[name].probes for name in a + b)}
+    offered, name = metrics_on_offer(track, taken), condition.metric or track.metric
+    if name not in offered:
+        raise SkipbenchError(f"{where}.metric: {unknown('metric', name, offered)}")
+    about, margin = offered[name], condition.margin
+    if margin is None:
+        # A fixed value is already the line to cross.
+        crossing = condition.value is not None and condition.relation in ("higher", "lower", "better")
+        margin = float(about.in_logs) if crossing else about.margin
     if margin is None:
         raise SkipbenchError(f"{where}.margin: {name} has no default margin, so the claim must state one")
+    if about.in_logs and (margin < 1 or (condition.value is not None and condition.value <= 0)):
+        raise SkipbenchError(
+            f"{where}: {name} is a ratio, so its margin is a factor of 1 or more and a value is above 0"
+        )
     return condition.replace(metric=name, margin=margin)
 
 

@@ -1,13 +1,17 @@
 """A study as its file states it, and as a plan with every arm resolved."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from skipbench.configs.base import NonNegative, Spec, digest
+from skipbench.configs.base import Flag, NonNegative, Number, Spec, digest
 from skipbench.configs.entries import Entry
-from skipbench.configs.tracks import Seeds
+from skipbench.configs.metrics import METRICS, Metric, metric, metric_label
+from skipbench.configs.probes import ProbeSpec
+from skipbench.configs.tracks import Seeds, Track
 
 MAX_RUNS = 100_000
 SCALES = ("quick", "cpu", "gpu", "paper")
@@ -17,15 +21,19 @@ Settings = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value i
 # One arm's score, or the gap between two arms' scores.
 Side = Annotated[
     tuple[str, ...],
-    Field(min_length=1, max_length=2),
+    Field(max_length=2),
     BeforeValidator(lambda value: (value,) if isinstance(value, str) else value),
 ]
 
 
 class Condition(Spec):
+    """`metric` is a run's score, such as test_accuracy, or a probe's name and number, such as start.spread."""
+
     a: Side
-    relation: Literal["better", "no-worse", "same"] = "better"
-    b: Side
+    relation: Literal["better", "no-worse", "same", "higher", "lower"] = "better"
+    # Other arms, or a fixed number in `value`.
+    b: Side = ()
+    value: Number | None = None
     metric: str | None = None
     margin: NonNegative | None = None
 
@@ -33,6 +41,8 @@ class Condition(Spec):
 class Claim(Spec):
     statement: str
     source: str = ""
+    # Why the verdict is only exploratory, where the experiment itself makes it so.
+    caveat: str = ""
     conditions: Annotated[tuple[Condition, ...], Field(min_length=1)]
 
 
@@ -51,7 +61,11 @@ class Match(Spec):
 class Scale(Spec):
     base: Settings = {}
     arms: dict[str, Settings] = {}
+    more_arms: dict[str, Settings] = {}
+    probes: dict[str, ProbeSpec] = {}
     seeds: Seeds | None = None
+    # Whether this scale follows the recipe of the claims' source.
+    faithful: Flag = False
 
 
 class StudyFile(Spec):
@@ -60,6 +74,9 @@ class StudyFile(Spec):
     arms: Annotated[dict[str, Settings], Field(min_length=1)]
     seeds: Seeds = (0, 1, 2)
     search: Search | None = None
+    train: Flag = True
+    probes: dict[str, ProbeSpec] = {}
+    published: tuple[str, ...] = ()
     scales: dict[Literal["quick", "cpu", "gpu", "paper"], Scale] = {}
     claims: tuple[Claim, ...] = ()
 
@@ -72,6 +89,7 @@ class Arm(Spec):
     name: str
     candidates: Annotated[tuple[Entry, ...], Field(min_length=1)]
     matched: Matched | None = None
+    probes: tuple[str, ...] = ()
 
 
 class Study(Spec):
@@ -80,13 +98,34 @@ class Study(Spec):
     name: str
     description: str = ""
     scale: str | None = None
+    faithful: Flag = False
     arms: tuple[Arm, ...]
     seeds: Seeds
     search: Search | None = None
+    train: Flag = True
+    probes: dict[str, ProbeSpec] = {}
+    published: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
     departures: tuple[str, ...] = ()
 
     @cached_property
     def id(self) -> str:
         arms = {arm.name: [entry.id for entry in arm.candidates] for arm in self.arms}
-        return digest([self.model_dump(mode="json", exclude={"arms", "description"}), arms])
+        return digest([self.model_dump(mode="json", exclude={"arms", "description", "published"}), arms])
+
+    def probes_of(self, arm: Arm) -> tuple[ProbeSpec, ...]:
+        return tuple(self.probes[name] for name in arm.probes if name in self.probes)
+
+
+def metrics_on_offer(track: Track, probes: Mapping[str, ProbeSpec]) -> dict[str, Metric]:
+    """Everything a claim can test, by name."""
+    offered = {name: replace(metric(name), label=metric_label(name)) for name in track.metrics}
+    score = METRICS[track.task.scores[0]]
+    for name, probe in probes.items():
+        when = {"init": " at initialisation", "final": ""}.get(str(probe.at), " in training")
+        for key, about in probe.gives.items():
+            about = (
+                replace(about, margin=score.margin, digits=score.digits, unit=score.unit) if about.like_score else about
+            )
+            offered[f"{name}.{key}"] = replace(about, label=about.label + when)
+    return offered

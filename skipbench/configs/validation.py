@@ -16,9 +16,9 @@ TAGS = ("family", "kind")
 MAX_SHOWN = 8
 
 
-def validate(model: type[Model], value: Any, where: Callable[[Key], str]) -> Model:
+def validate(model: type[Model], value: Any, where: Callable[[Key], str], context: str | None = None) -> Model:
     try:
-        return model.model_validate(value)
+        return model.model_validate(value, context=context)
     except ValidationError as error:
         raise SkipbenchError(explain(error, model, where)) from None
 

@@ -62,6 +62,10 @@ class StepDataModule(LightningDataModule):
         """Reads the data, onto `self.device` where it fits. Calling it again costs next to nothing."""
         raise NotImplementedError
 
+    def is_at_hand(self) -> bool:
+        """Whether loading needs no download."""
+        return True
+
     def count(self, split: str) -> int:
         raise NotImplementedError
 

@@ -17,14 +17,14 @@ PUBLISHED = {"cifar10": CIFAR10, "cifar100": CIFAR100}
 LABELS = {"cifar10": "labels", "cifar100": "fine_labels"}
 
 
-def fetch_cifar(spec: Cifar, data_dir: Path) -> Path:
+def cifar_archive(spec: Cifar) -> Archive:
     published = PUBLISHED[spec.kind]
-    return fetch(Archive(published.url, published.tgz_md5, published.base_folder), data_dir)
+    return Archive(published.url, published.tgz_md5, published.base_folder)
 
 
 def read_cifar(spec: Cifar, data_dir: Path) -> dict[str, tuple[Tensor, Tensor]]:
     """Each split's (N, H, W, 3) bytes and labels. Validation is the end of the publisher's shuffled training set."""
-    folder, published = fetch_cifar(spec, data_dir), PUBLISHED[spec.kind]
+    folder, published = fetch(cifar_archive(spec), data_dir), PUBLISHED[spec.kind]
     images, labels = _read(folder, published.train_list, LABELS[spec.kind])
     cut = len(images) - spec.validation
     return {

@@ -28,6 +28,9 @@ class Archive:
     def name(self) -> str:
         return self.url.rpartition("/")[2]
 
+    def is_in(self, data_dir: Path) -> bool:
+        return (data_dir / self.folder).is_dir() or (data_dir / self.name).is_file()
+
 
 def md5(path: Path) -> str:
     with path.open("rb") as file:

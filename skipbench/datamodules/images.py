@@ -8,7 +8,8 @@ from torch import Tensor
 from skipbench.configs.data import Cifar, Shapes
 from skipbench.configs.tracks import Classification, Regression
 from skipbench.datamodules.base import Batch, StepDataModule, channels_last
-from skipbench.datamodules.cifar import fetch_cifar, read_cifar
+from skipbench.datamodules.cifar import cifar_archive, read_cifar
+from skipbench.datamodules.download import fetch
 from skipbench.datamodules.shapes import generate_shapes
 
 # One scale for all sets and tasks, close to CIFAR's own, so that a fine-tuned model sees what its parent saw.
@@ -36,7 +37,11 @@ class ImageDataModule(StepDataModule):
 
     def prepare_data(self) -> None:
         if isinstance(self.track.data, Cifar):
-            fetch_cifar(self.track.data, self.data_dir)
+            fetch(cifar_archive(self.track.data), self.data_dir)
+
+    def is_at_hand(self) -> bool:
+        spec = self.track.data
+        return not isinstance(spec, Cifar) or cifar_archive(spec).is_in(self.data_dir)
 
     def load(self) -> None:
         spec = self.track.data

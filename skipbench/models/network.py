@@ -24,7 +24,8 @@ class Network(nn.Module):
 
     def init_module(self, module: nn.Module) -> None:
         """Called for each submodule, children first, with the generator seeded by the submodule's name."""
-        if isinstance(module, CONVOLUTIONS) and not isinstance(module, OUTPUT_CONVOLUTIONS):
+        feeds_relu = not isinstance(module, OUTPUT_CONVOLUTIONS)
+        if isinstance(module, CONVOLUTIONS) and feeds_relu and self.spec.init != "torch":
             nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
             if self.spec.init == "identity" and module.in_channels <= module.out_channels:
                 # A little noise stays, or the channels beyond the identity would be dead.

@@ -66,7 +66,7 @@ class Transformer(Chain):
         super().__init__(spec, Embedding(spec, shape), [Stack(blocks)], TokenHead(spec, shape, spec.width, closing))
 
     def init_module(self, module: nn.Module) -> None:
-        if isinstance(module, nn.Linear):
+        if isinstance(module, nn.Linear) and self.spec.init != "torch":
             nn.init.trunc_normal_(module.weight, std=0.02)
             module.bias.zero_()
         elif isinstance(module, Embedding):

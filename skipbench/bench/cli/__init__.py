@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from skipbench.bench.cli import catalogue, data, reporting, training
+from skipbench.bench.cli import catalogue, data, measuring, reporting, training
 from skipbench.configs.errors import SkipbenchError
 
 app = typer.Typer(
@@ -15,9 +15,14 @@ app = typer.Typer(
 )
 app.command()(training.run)
 app.command()(training.train)
+app.command()(measuring.probe)
 app.command()(reporting.leaderboard)
+app.command()(reporting.publish)
+app.command()(reporting.submit)
+app.command()(reporting.verify)
 app.command("list")(catalogue.list_bundled)
 app.command()(catalogue.describe)
+app.command()(measuring.speed)
 app.add_typer(data.app, name="data")
 
 

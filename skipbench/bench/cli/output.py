@@ -1,6 +1,8 @@
 """Printing results. A user's names are never read as markup."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import rich.table
@@ -8,6 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
+from typer import Exit
 
 if TYPE_CHECKING:
     from skipbench.bench.report.study_report import StudyReport
@@ -28,6 +31,16 @@ def say(text: str = "") -> None:
     console().print(text, soft_wrap=True)
 
 
+@contextmanager
+def exit_on_signal() -> Iterator[None]:
+    from skipbench.bench.jobs import Interrupted
+
+    try:
+        yield
+    except Interrupted as stop:
+        raise Exit(128 + stop.signal) from None
+
+
 def show_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
@@ -44,13 +57,14 @@ def show_table(table: "Table") -> None:
 
 
 def show_report(report: "StudyReport") -> None:
+    from skipbench.bench.report.study_report import TABLE_KEY
     from skipbench.bench.report.tables import one_line
 
     out = console()
     out.print(f"\n{one_line(report.title)}", style="bold")
     out.print(report.scope)
     show_table(report.table())
-    out.print("Means over seeds, ± half their 95 % interval.", *map(one_line, report.notes()), sep="\n")
+    out.print(TABLE_KEY, *map(one_line, report.notes() + report.published()), sep="\n")
     for verdict in report.verdicts:
         label = (verdict.label.upper(), f"bold {COLOURS.get(verdict.outcome, '')}")
         out.print(Text.assemble("\n", label, f": {one_line(verdict.claim.statement)}"))

@@ -1,14 +1,12 @@
 """The commands that train."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from skipbench.bench.cli import options
-from skipbench.bench.cli.output import say, show_json, show_report, show_table
+from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_report, show_table
 from skipbench.configs.errors import SkipbenchError
 
 if TYPE_CHECKING:
@@ -65,14 +63,14 @@ def run(
     plan = api.load_study(study, scale, seeds, only or (), parse_assignments(assignments or ()))
     if dry_run:
         return _show_forecast(forecast(plan, launch), as_json)
-    with _exit_on_signal():
+    with exit_on_signal():
         result = api.run_study(plan, launch)
     if speaks() and as_json:
         show_json(result.report.as_json() | {"trained": result.trained, "failures": result.failures})
     elif speaks():
         show_report(result.report)
         say(f"\nTrained {result.trained} run{'s' * (result.trained != 1)}. Report: {result.folder / 'report.md'}")
-        say(f"Curves: {result.folder / 'curves.png'}")
+        say(f"Figures: {', '.join(map(str, sorted(result.folder.glob('*.png'))))}")
     if result.failures:
         listed = "".join(f"\n  {label}: {reason}" for label, reason in result.failures.items())
         raise SkipbenchError(f"{len(result.failures)} of the runs failed. The same command tries them again.{listed}")
@@ -116,7 +114,7 @@ def train(
         save_predictions,
     )
     entry = api.load_entry(model, data, steps, parse_assignments(assignments or ()))
-    with _exit_on_signal():
+    with exit_on_signal():
         record = api.train(entry, seed, launch)
     if speaks() and as_json:
         show_json(record.model_dump(mode="json") | {"id": record.run.id})
@@ -135,16 +133,6 @@ def train(
         ]
         show_table(Table(("", *splits), tuple(rows), frozenset({""})))
         say(f"{quantity(record.train_samples_per_second)} samples a second on {hardware_text(record)}.")
-
-
-@contextmanager
-def _exit_on_signal() -> Iterator[None]:
-    from skipbench.bench.jobs import Interrupted
-
-    try:
-        yield
-    except Interrupted as stop:
-        raise Exit(128 + stop.signal) from None
 
 
 def _show_forecast(forecast: "Forecast", as_json: bool) -> None:

@@ -12,6 +12,7 @@ from skipbench.configs.entries import Entry
 
 # Starting, loading data and logging
 FIXED_SECONDS = 2
+STEPS_PER_PROBE = 10
 # Forward passes over the three splits, as a number of training samples
 SCORING_SAMPLES = {"label": 6000, "image": 6000, "mask": 60}
 
@@ -22,9 +23,11 @@ class Trial:
     peak_memory_bytes: int
     at_once: int
 
-    def seconds(self, entry: Entry) -> float:
-        scoring = SCORING_SAMPLES[entry.track.shape.head] / (8 if entry.track.data.generated else 1)
-        return FIXED_SECONDS + self.seconds_per_step * (entry.steps + scoring / entry.recipe.batch)
+    def seconds(self, entry: Entry, trains: bool, probes: int) -> float:
+        scoring = (
+            SCORING_SAMPLES[entry.track.shape.head] / entry.recipe.batch / (8 if entry.track.data.generated else 1)
+        )
+        return FIXED_SECONDS + self.seconds_per_step * (trains * (entry.steps + scoring) + probes * STEPS_PER_PROBE)
 
 
 def workload(entry: Entry) -> str:

@@ -16,7 +16,7 @@ from skipbench.bench.launch.pool import Device, Pool
 from skipbench.bench.launch.processes import Child, Failure
 from skipbench.bench.launch.progress import Display
 
-EXECUTE = "skipbench.bench.training.run:execute"
+EXECUTE = "skipbench.bench.launch.worker:execute"
 POLL_SECONDS = 0.25
 SECONDS_TO_SAVE = 60
 
@@ -83,7 +83,7 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
                     for child in attempt.children:
                         child.kill()
                     failure = attempt.failure
-                    if job.store.record(job.run).exists():
+                    if job.is_done():
                         display.ended(job)
                     elif failure is None:
                         elsewhere.append(attempt)

@@ -13,8 +13,8 @@ from skipbench.bench.launch.pool import Pool, make_pool, parse_devices
 from skipbench.bench.launch.processes import describe_failure
 from skipbench.bench.training import hardware
 from skipbench.bench.training.finetune import inherit
-from skipbench.bench.training.run import needs_synced_norms
 from skipbench.bench.training.tasks import build_task, load_data
+from skipbench.bench.training.trainer import needs_synced_norms
 from skipbench.bench.training.trial import TrialRun
 from skipbench.configs.entries import Entry
 from skipbench.configs.layers import located
@@ -59,7 +59,7 @@ def _trial(entry: Entry, pool: Pool, on_login_node: bool) -> Trial:
     pieces = max(1, entry.recipe.batch // 2) if on_login_node else pool.per_run
     try:
         trial = TrialRun(entry, device, hardware.dtype_for(entry.recipe.precision, device), pieces)
-        peak = trial.cost().peak_memory_bytes
+        peak = trial.peak_memory()
         return Trial(trial.seconds_per_step() * pieces / pool.per_run, peak, pool.at_once)
     except Exception as error:
         if not describe_failure(error.__cause__ if isinstance(error.__cause__, Exception) else error).out_of_memory:

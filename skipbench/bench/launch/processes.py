@@ -18,7 +18,7 @@ from typing import Any
 from skipbench.bench.jobs import Interrupted
 from skipbench.configs.errors import SkipbenchError
 
-PRELOADED = ["skipbench.bench.launch.preflight", "torch._dynamo", "wandb"]
+PRELOADED = ["skipbench.bench.launch.preflight", "skipbench.bench.launch.worker", "torch._dynamo", "wandb"]
 
 
 @dataclass(frozen=True)

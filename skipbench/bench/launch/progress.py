@@ -34,7 +34,9 @@ class Display:
         self.start = time.monotonic()
 
     def __enter__(self) -> Self:
-        self.say(f"Training {self.count} run{'s' * (self.count > 1)}, about {duration(self.time_left())}.")
+        self.say(
+            f"{'Training' if any(job.trains for job in self.unfinished.values()) else 'Probing'} {self.count} run{'s' * (self.count > 1)}, about {duration(self.time_left())}."
+        )
         if not self.progress.disable:
             self.progress.start()
         return self
@@ -72,9 +74,11 @@ class Display:
         del self.unfinished[job.run.id]
         if failure:
             outcome = f"failed: {failure}"
+        elif not job.trains:
+            self.done[job.run.id], outcome = 1, "probed"
         else:
             self.done[job.run.id] = 1
-            record, metric = read_record(job.store.record(job.run), RunRecord), job.run.entry.track.metric
+            record, metric = read_record(job.record, RunRecord), job.run.entry.track.metric
             outcome = (
                 "diverged" if record.diverged else f"{metric_label(metric)} {score_text(metric, record.score(metric))}"
             )

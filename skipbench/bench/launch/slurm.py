@@ -30,7 +30,7 @@ class ArrayTask:
     launch: Launch
 
     def __call__(self) -> None:
-        from skipbench.bench.training.run import execute
+        from skipbench.bench.launch.worker import execute
 
         try:
             execute(self.job, place_this_process(self.launch))
@@ -57,7 +57,7 @@ def run_on_slurm(jobs: Sequence[Job], launch: Launch, display: Display) -> dict[
             if time.monotonic() - checked > SECONDS_BETWEEN_QUEUE_CHECKS:
                 queue, checked = _queued(queue), time.monotonic()
             for key, (job, task) in list(pending.items()):
-                if job.store.record(job.run).exists():
+                if job.is_done():
                     display.ended(pending.pop(key)[0])
                 elif task.job_id not in queue and not job.is_taken():
                     failures[key] = f"its Slurm job ended without a record (log: {task.paths.stderr})"

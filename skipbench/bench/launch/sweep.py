@@ -48,30 +48,40 @@ class Forecast:
 def forecast(study: Study, launch: Launch) -> Forecast:
     """Writes and downloads nothing. Imports torch only for networks that this folder has never timed."""
     store = Store(Path(launch.out))
-    finished = store.results().runs
-    runs = known_runs(study, finished, guess=True)
-    missing = estimates.by_workload(run.entry for run in runs if run.id not in finished)
-    trials = estimates.recall(store, list(finished.values()), available_cores())
-    if untimed := [entry for key, entry in missing.items() if key not in trials]:
-        trials |= call(CHECK, untimed, launch, len(runs), False).trials
-    entries = {run.entry.id: run.entry for run in runs if run.id not in finished}
-    seconds = {key: trials[estimates.workload(entry)].seconds(entry) for key, entry in entries.items()}
-    at_once = min((trials[key].at_once for key in missing), default=1)
-    return Forecast([(run, None if run.id in finished else seconds[run.entry.id]) for run in runs], at_once)
+    results = store.results()
+    known = known_runs(study, results, guess=True)
+    entries = {work.run.entry.id: work.run.entry for work in known if work.pending}
+    keys = {entry_id: estimates.workload(entry) for entry_id, entry in entries.items()}
+    trials = estimates.recall(store, list(results.runs.values()), available_cores())
+    if untimed := [entry for entry in entries.values() if keys[entry.id] not in trials]:
+        trials |= call(CHECK, untimed, launch, len(known), False).trials
+    runs = [
+        (
+            work.run,
+            trials[keys[work.run.entry.id]].seconds(work.run.entry, work.untrained, len(work.probes))
+            if work.pending
+            else None,
+        )
+        for work in known
+    ]
+    return Forecast(runs, min((trials[key].at_once for key in keys.values()), default=1))
 
 
 def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
     store = Store(Path(launch.out).resolve())
     launch = replace(launch, data_dir=data_folder(launch.data_dir).resolve())
     results = store.results()
-    expected = known_runs(study, results.runs, guess=True)
-    missing = [run.entry for run in expected if run.id not in results.runs]
+    expected = known_runs(study, results, guess=True)
+    missing = [work.run.entry for work in expected if work.pending]
+    # Any candidate of a search may win, and be trained on the study's own seeds.
+    missing += [entry for arm in study.arms for entry in arm.candidates if missing and len(arm.candidates) > 1]
     if missing and launch.wandb == "online":
         require_server()
     if external.launched_rank():
         return _sweep_in_ranks(study, launch, store, console)
     failures: dict[str, str] = {}
-    labels = {}
+    labels: dict[str, str] = {}
+    before = set(results.runs)
     with interruptible():
         checked = call(CHECK, missing, launch, len(expected), True) if missing else None
         store.declare(study, results)
@@ -80,7 +90,9 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
             if not launch.slurm:
                 estimates.remember(store, checked.trials)
             trials = {job.run.id: checked.trials[estimates.workload(job.run.entry)] for job in jobs}
-            seconds = {job.run.id: trials[job.run.id].seconds(job.run.entry) for job in jobs}
+            seconds = {
+                job.run.id: trials[job.run.id].seconds(job.run.entry, job.trains, len(job.probes)) for job in jobs
+            }
             jobs.sort(key=lambda job: -seconds[job.run.id])
             labels |= {job.run.id: job.run.label for job in jobs}
             with Display(jobs, seconds, len(jobs) if launch.slurm else checked.pool.at_once, console) as display:
@@ -94,11 +106,14 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
             results = store.results()
         if launch.save_predictions:
             _save_predictions(study, launch, store, results, console)
-    return Sweep(store.results(), len(labels) - len(failures), {labels[key]: why for key, why in failures.items()})
+    results = store.results()
+    return Sweep(
+        results, len(results.runs.keys() & labels.keys() - before), {labels[key]: why for key, why in failures.items()}
+    )
 
 
 def _save_predictions(study: Study, launch: Launch, store: Store, results: Results, console: Console) -> None:
-    for run in known_runs(study, results.runs):
+    for run in (work.run for work in known_runs(study, results)):
         record, folder = results.runs.get(run.id), store.root / "predictions" / run.id
         if record and not record.diverged and run.entry.track.task.kind == "segmentation":
             call(SAVE_PREDICTIONS, run, record, store.weights(results.paths[run.id]), folder, launch)
@@ -106,22 +121,31 @@ def _save_predictions(study: Study, launch: Launch, store: Store, results: Resul
 
 
 def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list[Job]:
+    def weights_of(run: Run) -> Path:
+        path = store.weights(results.paths[run.id])
+        if not path.exists():
+            raise SkipbenchError(
+                f"{run.label} has a record, but its weights are not at {path}. Move the record away to retrain."
+            )
+        return path
+
     jobs = []
-    for run in known_runs(study, results.runs):
-        parent = run.parent
-        if run.id in results.runs or (parent and parent.id not in results.runs):
+    for work in known_runs(study, results):
+        run, parent = work.run, work.run.parent
+        if not work.pending or (parent and parent.id not in results.runs):
             continue
-        weights = store.weights(results.paths[parent.id]) if parent else None
-        if parent and weights and not weights.exists():
-            raise SkipbenchError(f"{run.label} starts from {parent.label}, whose weights are not at {weights}")
+        if run.id in results.runs and any(probe.at == "final" for probe in work.probes):
+            weights_of(run)
         data_dir = Path(launch.data_dir) if launch.data_dir else None
-        jobs.append(Job(run, store, data_dir, launch.wandb, study.name, weights, launch.checkpoint_seconds))
+        start = weights_of(parent) if parent else None
+        pending = work.untrained, work.probes, results.paths.get(run.id)
+        jobs.append(Job(run, store, data_dir, launch.wandb, study.name, start, launch.checkpoint_seconds, *pending))
     return jobs
 
 
 def _sweep_in_ranks(study: Study, launch: Launch, store: Store, console: Console) -> Sweep:
+    from skipbench.bench.launch.worker import execute
     from skipbench.bench.training import ranks
-    from skipbench.bench.training.run import execute
 
     placement = external.place_this_process(launch)
     ranks.connect(placement)

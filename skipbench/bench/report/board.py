@@ -1,15 +1,16 @@
 """The leaderboard as data: verdicts, and entries ranked within each track. Every output is made from this."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report.readings import Readings
+from skipbench.bench.report.records import ProbeRecord, RunRecord
 from skipbench.bench.report.statistics import Estimate, t_quantile
-from skipbench.bench.report.store import Results
-from skipbench.bench.report.study_report import StudyReport, estimate_of, seeds_text
+from skipbench.bench.report.store import CHECKS, Results
+from skipbench.bench.report.study_report import StudyReport, seeds_text
 from skipbench.bench.report.tables import MISSING, Table, estimate_text, quantity
 from skipbench.bench.report.verdicts import data_words
 from skipbench.configs.base import digest
@@ -20,6 +21,17 @@ from skipbench.configs.planning import differences
 from skipbench.configs.studies import SCALES
 from skipbench.configs.tracks import Track
 
+READING = (
+    "Scores are means over a track's seeds, ± half their 95 % t interval. Differences are paired by seed. "
+    "A row's rank is 1 plus the number of rows that are significantly better, so rows that cannot be told apart "
+    "share one; rows that lack a seed are unranked. FLOPs are of one example's forward pass, and memory is the peak "
+    "of one training step. Compare speeds only on equal hardware."
+)
+CHECKING = (
+    "The last column says what was verified: consistency (schema, track, budget and seeds), predictions (also the "
+    "score, recomputed from stored predictions) or rerun (also one seed, trained again). "
+    "Consistency is not proof of honest training."
+)
 WIRING = {"short", "long", "attention_skip", "mlp_skip", "stochastic_depth", "recompute", "offload"}
 
 
@@ -30,13 +42,14 @@ class Row:
     # Those of the track's seeds that have run, in the track's order; failing any, the seeds that have.
     records: list[RunRecord]
     complete: bool
+    checked: str
     rank: int | None = None
     over_twin: Estimate | None = None
     over_vit: Estimate | None = None
 
     @cached_property
     def score(self) -> Estimate:
-        return estimate_of(self.records, self.entry.track.metric) or Estimate(0, 0, 0)
+        return Estimate.of(self.scores)
 
     @cached_property
     def scores(self) -> list[float]:
@@ -91,7 +104,7 @@ class TrackBoard:
             "over skipless twin",
             *["over ViT"] * has_dense,
         )
-        header += ("parameters", "FLOPs", "memory", "samples/s", "hardware")
+        header += ("parameters", "FLOPs", "memory", "samples/s", "hardware", "checked")
         rows = []
         for row in self.rows:
             cost, (speed, hardware) = row.records[0].cost, row.speed
@@ -109,15 +122,18 @@ class TrackBoard:
                     quantity(cost.peak_memory_bytes, "B"),
                     quantity(speed),
                     hardware,
+                    row.checked,
                 )
             )
-        return Table(header, tuple(rows), frozenset({"entry", "hardware"}))
+        return Table(header, tuple(rows), frozenset({"entry", "hardware", "checked"}))
 
 
 @dataclass(frozen=True)
 class Board:
     studies: list[StudyReport]
     tracks: list[TrackBoard]
+    # By entry id
+    probes: dict[str, list[ProbeRecord]]
 
     @classmethod
     def of(cls, results: Results) -> "Board":
@@ -129,7 +145,7 @@ class Board:
             entry = record.run.entry
             if record.run.seed in entry.track.seeds or record.run.seed not in tuning_seeds:
                 by_track[entry.track.id][entry.id].append(record)
-        rows = [_rows(list(entries.values())) for entries in by_track.values()]
+        rows = [_rows(list(entries.values()), results.checked) for entries in by_track.values()]
         tracks = [next(iter(entries.values()))[0].run.entry.track for entries in by_track.values()]
         boards = [TrackBoard(track, each, _apart(track, tracks)) for track, each in zip(tracks, rows, strict=True)]
         boards.sort(
@@ -140,35 +156,24 @@ class Board:
                 board.track.id,
             )
         )
-        return cls(_studies(results), boards)
+        probes = defaultdict(list)
+        for _, probe in sorted(results.probes.items()):
+            probes[probe.run.entry.id].append(probe)
+        return cls(_studies(results), boards, dict(probes))
 
 
 def _studies(results: Results) -> list[StudyReport]:
-    """Every declared version of a study stays on the board, so that moving a margin hides nothing."""
-    plans = sorted((plan for plan in results.studies.values() if plan.study.claims), key=lambda plan: plan.declared)
-    reports: list[StudyReport] = []
-    for plan in plans:
-        study = plan.study
-        report = StudyReport.of(study, results.runs)
-        seen = [record.finished for records in report.records.values() for record in records]
-        revised = any(
-            earlier.study.name == study.name
-            and earlier.study.scale == study.scale
-            and earlier.study.claims != study.claims
-            for earlier in reports
-        )
-        if revised and seen and min(seen) < plan.declared:
-            report = StudyReport.of(
-                study.replace(departures=(*study.departures, "its claims changed after runs had finished")),
-                results.runs,
-            )
-        reports.append(report)
-    decided = {(r.study.name, r.study.scale) for r in reports if any(verdict.contrasts for verdict in r.verdicts)}
-    latest = {(report.study.name, report.study.scale): report for report in reports}
-    shown = [r for r in reports if any(v.contrasts for v in r.verdicts)] + [
-        r for key, r in latest.items() if key not in decided
+    """Every version of a study that reached a verdict stays on the board, so that moving a margin hides nothing."""
+    versions: dict[tuple[str, str | None], list[StudyReport]] = defaultdict(list)
+    for plan in sorted(results.studies.values(), key=lambda plan: plan.declared):
+        if plan.study.claims:
+            versions[plan.study.name, plan.study.scale].append(StudyReport(Readings(plan.study, results)))
+    reports = [
+        report
+        for alike in versions.values()
+        for report in [each for each in alike if any(verdict.contrasts for verdict in each.verdicts)] or alike[-1:]
     ]
-    return sorted(shown, key=lambda r: (r.study.name, -SCALES.index(r.study.scale) if r.study.scale in SCALES else 1))
+    return sorted(reports, key=lambda r: (r.study.name, -SCALES.index(r.study.scale) if r.study.scale in SCALES else 1))
 
 
 def _apart(track: Track, tracks: Sequence[Track]) -> dict[str, list[str]]:
@@ -176,15 +181,20 @@ def _apart(track: Track, tracks: Sequence[Track]) -> dict[str, list[str]]:
     return {other.name: differences(track.identity(), other.identity(), "") for other in alike[:3]}
 
 
-def _rows(entries: list[list[RunRecord]]) -> list[Row]:
+def _rows(entries: list[list[RunRecord]], checked: dict[str, str]) -> list[Row]:
     rows = []
-    names = [records[0].run.entry.name for records in entries]
-    repeated = {name for name in set(names) if names.count(name) > 1}
+    names = Counter(records[0].run.entry.name for records in entries)
     for records in entries:
         entry, by_seed = records[0].run.entry, {record.run.seed: record for record in records}
         counted = [by_seed[seed] for seed in entry.track.seeds if seed in by_seed]
-        name = f"{entry.name} ({entry.id[:6]})" if entry.name in repeated else entry.name
-        rows.append(Row(entry, name, counted or records, len(counted) == len(entry.track.seeds)))
+        name = f"{entry.name} ({entry.id[:6]})" if names[entry.name] > 1 else entry.name
+        checks = sorted(
+            (checked.get(record.run.id, CHECKS[0]) for record in counted or records if not record.diverged),
+            key=CHECKS.index,
+        ) or [CHECKS[0]]
+        # One seed's rerun speaks for the entry; anything less must hold for every seed.
+        check = "rerun" if "rerun" in checks and checks[0] != CHECKS[0] else checks[0]
+        rows.append(Row(entry, name, counted or records, len(counted) == len(entry.track.seeds), check))
     _rank([row for row in rows if row.complete])
     _compare_with_twins(rows)
     return sorted(rows, key=lambda row: (not row.complete, row.rank or 0, -row.score.mean, row.name))

@@ -1,5 +1,7 @@
-"""Figures of training curves."""
+"""Figures of training curves and probes."""
 
+import textwrap
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +9,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
-from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report.records import Heat, Lines, ProbeRecord, RunRecord
 from skipbench.bench.report.store import atomically
 from skipbench.bench.report.tables import one_line
 from skipbench.configs.families import skipless
@@ -16,14 +19,18 @@ from skipbench.configs.metrics import metric_label
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+LOOKS = (("-", "o"), ("--", "s"), (":", "^"), ("-.", "x"))
 STYLE = {
-    # A dollar sign in an arm's name is a dollar sign.
-    "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "grid.alpha": 0.25,
 }
+
+
+def plain(text: str) -> str:
+    """A dollar sign in a name is a dollar sign, and not the start of a formula."""
+    return one_line(text).replace("$", r"\$")
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -58,12 +65,12 @@ def draw_curves(title: str, arms: dict[str, list[RunRecord]], path: Path) -> Non
         panels["loss"].set_ylim(0.95 * min(losses), top)
     diverged = [sum(record.diverged for record in records) for records in arms.values()]
     labels = [
-        one_line(name)[:40] + f" ({count} diverged)" * (count > 0) for name, count in zip(arms, diverged, strict=True)
+        plain(name[:40]) + f" ({count} diverged)" * (count > 0) for name, count in zip(arms, diverged, strict=True)
     ]
     if handles:
         figure.legend(handles, labels, loc="outside right center", frameon=False)
     figure.suptitle(
-        f"{one_line(title)}: mean and range over seeds; dashed lines have no skips",
+        f"{plain(title)}: mean and range over seeds; dashed lines have no skips",
         x=0.01,
         ha="left",
         size=11,
@@ -82,3 +89,77 @@ def _draw_arm(axes: Axes, curves: list[np.ndarray], look: Line2D) -> None:
         axes.vlines(steps, values.min(0), values.max(0), color=colour, alpha=0.5)
     else:
         axes.fill_between(steps, values.min(0), values.max(0), color=colour, alpha=0.15, linewidth=0)
+
+
+@rc_context(STYLE)
+def draw_probe(title: str, arms: dict[str, list[ProbeRecord]], path: Path) -> None:
+    """Line panels set the arms side by side, averaged over seeds. Maps show each arm's first seed."""
+    arms = {plain(name[:40]): records for name, records in arms.items() if records}
+    plots = list(
+        dict.fromkeys(p.y_label for records in arms.values() for p in records[0].panels if isinstance(p, Lines))
+    )
+    maps = [(name, p) for name, records in arms.items() for p in records[0].panels if isinstance(p, Heat)]
+    count = max(1, len(plots) + len(maps))
+    columns = 2 if count == 4 else min(3, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(4 * columns + 2.2, 3.3 * rows + 0.3), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+    handles = [Line2D([], [], color=COLOURS[index % len(COLOURS)]) for index in range(len(arms))]
+    for axes, y_label in zip(panels, plots, strict=False):
+        by_arm = [
+            [p for r in records for p in r.panels if isinstance(p, Lines) and p.y_label == y_label]
+            for records in arms.values()
+        ]
+        _draw_lines(axes, by_arm, handles)
+    for axes, (name, panel) in zip(panels[len(plots) :], maps, strict=False):
+        alike = np.concatenate([np.array(p.cells, float).ravel() for _, p in maps if p.x_label == panel.x_label])
+        limits = np.nanmin(alike), np.nanmax(alike)
+        extent = (*panel.extent, *panel.extent) if panel.extent else None
+        image = axes.imshow(
+            np.array(panel.cells, float), origin="lower", aspect="auto", extent=extent, vmin=limits[0], vmax=limits[1]
+        )
+        axes.set(xlabel=plain(panel.x_label), ylabel=plain(panel.y_label))
+        axes.set_title(f"{name}\n{plain(panel.title)}", size=9)
+        axes.grid(False)
+        for axis in (axes.xaxis, axes.yaxis) if extent is None else ():
+            axis.set_major_locator(MaxNLocator(integer=True))
+        figure.colorbar(image, ax=axes)
+    if plots:
+        figure.legend(handles, list(arms), loc="outside right center", frameon=False)
+    figure.suptitle(plain(title), x=0.01, ha="left", size=11)
+    save(figure, path)
+
+
+def _draw_lines(axes: Axes, by_arm: list[list[Lines]], handles: list[Line2D]) -> None:
+    first = next(panels[0] for panels in by_arm if panels)
+    names = list(dict.fromkeys(line.name for panels in by_arm for panel in panels for line in panel.lines))
+    looks = dict(zip(names, cycle(LOOKS)))
+    in_logs = "y" in first.log
+    for panels, handle in zip(by_arm, handles, strict=True):
+        for name in names:
+            seeds = [line.y for panel in panels if panel.x == panels[0].x for line in panel.lines if line.name == name]
+            if seeds and len(seeds[0]) == len(panels[0].x):
+                values = np.ma.masked_invalid(np.array(seeds, float))
+                mean = np.ma.exp(np.ma.log(values).mean(0)) if in_logs else values.mean(0)
+                style, marker = looks[name]
+                axes.plot(
+                    panels[0].x,
+                    mean,
+                    color=handle.get_color(),
+                    linestyle=style,
+                    marker=marker,
+                    markersize=3.5 if len(mean) < 40 else 0,
+                )
+    axes.set(xlabel=plain(first.x_label), ylabel=textwrap.fill(plain(first.y_label), 38))
+    if in_logs and any(np.ma.count(line.get_ydata()) for line in axes.lines):
+        axes.set_yscale("log")
+    if "x" in first.log:
+        axes.set_xscale("log")
+    elif all(float(x).is_integer() for x in first.x):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if any(names):
+        keys = [
+            Line2D([], [], color="0.3", linestyle=style, marker=marker, markersize=3.5)
+            for style, marker in looks.values()
+        ]
+        axes.legend(keys, [*map(plain, names)], fontsize=8, framealpha=0.6)

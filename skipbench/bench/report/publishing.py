@@ -12,7 +12,7 @@ def read_folders(*folders: Path | str) -> Results:
         if not Path(folder).is_dir():
             raise SkipbenchError(f"there is no folder {folder}")
     results = Results.read(map(Path, folders))
-    if not results.runs:
+    if not (results.runs or results.probes):
         raise SkipbenchError(f"no records in {', '.join(map(str, folders))}. `skipbench run quickstart` makes some.")
     return results
 

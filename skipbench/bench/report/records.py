@@ -2,11 +2,13 @@
 
 import base64
 import zlib
-from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from skipbench.configs.base import Spec
+from pydantic import AwareDatetime, Field
+
+from skipbench.configs.base import Count, Positive, Spec, digest
 from skipbench.configs.entries import Run
+from skipbench.configs.probes import ProbeSpec
 from skipbench.configs.studies import Study
 
 FORMAT = 1
@@ -36,7 +38,7 @@ class Environment(Spec):
     accelerator: Literal["cpu", "cuda"]
     hardware: str
     devices: int
-    threads: int
+    threads: Annotated[Count, Field(le=1024)]
     dtype: str
     versions: dict[str, str]
     commit: str | None
@@ -57,13 +59,54 @@ class RunRecord(Spec):
     cost: Cost
     wiring: tuple[Wire, ...]
     train_seconds: float
-    train_samples_per_second: float
+    train_samples_per_second: Positive
     weights_sha256: str
     environment: Environment
-    finished: datetime
+    finished: AwareDatetime
 
     def score(self, metric: str) -> float | None:
         return self.run.entry.track.worst(metric) if self.diverged else self.metrics.get(metric)
+
+
+class Line(Spec):
+    name: str
+    y: tuple[float | None, ...]
+
+
+class Lines(Spec):
+    kind: Literal["lines"] = "lines"
+    x_label: str
+    y_label: str
+    x: tuple[float, ...]
+    lines: tuple[Line, ...]
+    log: str = ""
+
+
+class Heat(Spec):
+    kind: Literal["heat"] = "heat"
+    title: str
+    x_label: str
+    y_label: str
+    cells: tuple[tuple[float | None, ...], ...]
+    extent: tuple[float, float] | None = None
+
+
+class ProbeRecord(Spec):
+    format: Literal[1] = 1
+    run: Run
+    probe: ProbeSpec
+    step: int | None
+    # A number that came out infinite or undefined is left out.
+    values: dict[str, float]
+    panels: tuple[Annotated[Lines | Heat, Field(discriminator="kind")], ...]
+    # Why the probe means nothing on this run, if so.
+    refused: str | None = None
+    environment: Environment
+    finished: AwareDatetime
+
+
+def probe_id(run: Run, probe: ProbeSpec) -> str:
+    return digest([run.id, probe.model_dump(mode="json")])
 
 
 class StudyRecord(Spec):
@@ -71,7 +114,7 @@ class StudyRecord(Spec):
 
     format: Literal[1] = 1
     study: Study
-    declared: datetime
+    declared: AwareDatetime
 
 
 def pack(content: bytes) -> str:

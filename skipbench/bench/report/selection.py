@@ -1,13 +1,30 @@
 """Which runs a study needs, given those that have finished. A search makes that depend on results."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from statistics import fmean
 
-from skipbench.bench.report.records import RunRecord
+from skipbench.bench.report.records import RunRecord, probe_id
+from skipbench.bench.report.store import Results
 from skipbench.configs.entries import Entry, Run
+from skipbench.configs.probes import ProbeSpec
 from skipbench.configs.studies import Arm, Study
 
 Finished = Mapping[str, RunRecord]
+
+
+@dataclass(frozen=True)
+class Work:
+    """A run, and what it still lacks."""
+
+    run: Run
+    untrained: bool
+    probes: tuple[ProbeSpec, ...]
+
+    @property
+    def pending(self) -> bool:
+        return self.untrained or bool(self.probes)
 
 
 def tuning_runs(study: Study, arm: Arm) -> list[Run]:
@@ -28,15 +45,10 @@ def chosen_entry(study: Study, arm: Arm, finished: Finished) -> Entry | None:
     return max(arm.candidates, key=validation) if tuning else arm.candidates[0]
 
 
-def arm_records(study: Study, arm: Arm, finished: Finished) -> dict[int, RunRecord]:
-    entry = chosen_entry(study, arm, finished)
-    runs = [Run(entry=entry, seed=seed) for seed in study.seeds] if entry else []
-    return {run.seed: finished[run.id] for run in runs if run.id in finished}
-
-
-def known_runs(study: Study, finished: Finished, guess: bool = False) -> list[Run]:
+def known_runs(study: Study, results: Results, guess: bool = False) -> list[Work]:
     """The runs known so far, parents first. With `guess`, an unfinished search's first candidate stands in."""
     runs: dict[str, Run] = {}
+    probes: dict[str, dict[str, ProbeSpec]] = defaultdict(dict)
 
     def add(run: Run) -> None:
         if parent := run.parent:
@@ -44,7 +56,17 @@ def known_runs(study: Study, finished: Finished, guess: bool = False) -> list[Ru
         runs.setdefault(run.id, run)
 
     for arm in study.arms:
-        entry = chosen_entry(study, arm, finished) or (arm.candidates[0] if guess else None)
-        for run in tuning_runs(study, arm) + [Run(entry=entry, seed=seed) for seed in study.seeds if entry]:
+        entry = chosen_entry(study, arm, results.runs) or (arm.candidates[0] if guess else None)
+        final = [Run(entry=entry, seed=seed) for seed in study.seeds if entry]
+        for run in tuning_runs(study, arm) + final:
             add(run)
-    return list(runs.values())
+        for run in final:
+            probes[run.id] |= {probe_id(run, probe): probe for probe in study.probes_of(arm)}
+    return [
+        Work(
+            run,
+            study.train and key not in results.runs,
+            tuple(p for name, p in probes[key].items() if name not in results.probes),
+        )
+        for key, run in runs.items()
+    ]

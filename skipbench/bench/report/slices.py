@@ -8,8 +8,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from skipbench.bench.report.figures import STYLE, save
-from skipbench.bench.report.tables import one_line
+from skipbench.bench.report.figures import STYLE, plain, save
 
 # A title, a scan (X, Y, Z), its mask of classes, and the voxel size
 SliceRow = tuple[str, np.ndarray, np.ndarray, tuple[float, ...]]
@@ -39,9 +38,9 @@ def draw_slices(
                 axes.imshow(scan.take(index, axis).T, cmap="gray", vmin=low, vmax=high, **layout)
                 axes.set(xticks=[], yticks=[], xlabel=plane)
             panels[axis + 3].imshow(colours[mask.take(index, axis).T], **layout)
-        panels[0].set_ylabel(one_line(name)[-24:], size=9)
+        panels[0].set_ylabel(plain(name[-24:]), size=9)
     keys = [Patch(color=colours[n], label=f"label {value}") for n, value in enumerate(values) if 0 < n <= MAX_IN_LEGEND]
     if keys:
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    figure.suptitle(one_line(title), x=0.01, ha="left")
+    figure.suptitle(plain(title), x=0.01, ha="left")
     save(figure, path)

@@ -64,7 +64,7 @@ def decide_all(conditions: Sequence[tuple[Estimate, str, float]]) -> Outcome:
 
 def seeds_needed(conditions: Sequence[tuple[Estimate, str, float]]) -> int | None:
     """The seed count at which the same means and spreads would decide the claim."""
-    for count in range(conditions[0][0].count + 1, MAX_SEEDS_WORTH_RUNNING + 1):
+    for count in range(max(gain.count for gain, *_ in conditions) + 1, MAX_SEEDS_WORTH_RUNNING + 1):
         projected = [(Estimate(gain.mean, gain.deviation, count), *rest) for gain, *rest in conditions]
         if decide_all(projected) != "inconclusive":  # type: ignore[arg-type]
             return count

@@ -1,5 +1,6 @@
 """An output folder's layout, and reading and writing the records in it."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -10,15 +11,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from skipbench.bench.report.records import FORMAT, RunRecord, StudyRecord
+from skipbench.bench.report.records import FORMAT, ProbeRecord, RunRecord, StudyRecord, probe_id
+from skipbench.configs.base import FROM_RECORD, digest
 from skipbench.configs.entries import Run
 from skipbench.configs.errors import SkipbenchError
+from skipbench.configs.probes import ProbeSpec
 from skipbench.configs.studies import Study
 from skipbench.configs.validation import in_file, validate
 
 MAX_RECORD_BYTES = 50_000_000
+STAMP = "verified.json"
+# What `skipbench verify` can have checked of a record, weakest first
+CHECKS = ("nothing", "consistency", "predictions", "rerun")
+ENDINGS = {RunRecord: ".run.json", ProbeRecord: ".probe.json", StudyRecord: ".study.json"}
 
-Record = TypeVar("Record", RunRecord, StudyRecord)
+Record = TypeVar("Record", RunRecord, ProbeRecord, StudyRecord)
 
 
 @contextmanager
@@ -53,7 +60,7 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         raise SkipbenchError(f"{path}: not a skipbench record: it states no format")
     if version > FORMAT:
         raise SkipbenchError(f"{path}: format {version} is newer than this skipbench reads. Upgrade skipbench.")
-    return validate(kind, content, in_file(path))
+    return validate(kind, content, in_file(path), context=FROM_RECORD)
 
 
 @dataclass
@@ -61,24 +68,53 @@ class Results:
     """The records in some folders. Of two records of one run the earlier counts, so a rerun cannot replace a score."""
 
     runs: dict[str, RunRecord] = field(default_factory=dict)
+    probes: dict[str, ProbeRecord] = field(default_factory=dict)
     studies: dict[str, StudyRecord] = field(default_factory=dict)
+    # The file of each run's and each probe's record, by id.
     paths: dict[str, Path] = field(default_factory=dict)
+    checked: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folders: Iterable[Path]) -> "Results":
-        results = cls()
-        for folder in folders:
-            for path in sorted(folder.rglob("*.run.json")):
-                record = read_record(path, RunRecord)
-                rival = results.runs.get(record.run.id)
-                if rival is None or record.finished < rival.finished:
-                    results.runs[record.run.id], results.paths[record.run.id] = record, path
-            for path in sorted(folder.rglob("*.study.json")):
-                plan = read_record(path, StudyRecord)
-                earlier = results.studies.get(plan.study.id)
-                if earlier is None or plan.declared < earlier.declared:
-                    results.studies[plan.study.id], results.paths[plan.study.id] = plan, path
+        folders = list(folders)
+        results, paths = cls(), record_files(folders)
+        runs = [(read_record(path, RunRecord), path) for path in paths[RunRecord]]
+        for run, path in sorted(runs, key=lambda found: found[0].finished, reverse=True):
+            if not run.diverged and run.run.entry.track.metric not in run.metrics:
+                raise SkipbenchError(f"{path}: metrics: {run.run.entry.track.metric} is missing")
+            results.runs[run.run.id], results.paths[run.run.id] = run, path
+        probes = [(read_record(path, ProbeRecord), path) for path in paths[ProbeRecord]]
+        for probe, path in sorted(probes, key=lambda found: found[0].finished, reverse=True):
+            key = probe_id(probe.run, probe.probe)
+            results.probes[key], results.paths[key] = probe, path
+        for plan in sorted(
+            (read_record(path, StudyRecord) for path in paths[StudyRecord]), key=lambda plan: plan.declared
+        ):
+            # A reworded description is the same study, declared when it first was.
+            results.studies[plan.study.id] = results.studies.get(plan.study.id, plan).replace(study=plan.study)
+        if stamps := {key: check for folder in folders for key, check in read_stamps(folder).items()}:
+            results.checked = {key: stamps.get(content_digest(results.paths[key]), CHECKS[0]) for key in results.runs}
         return results
+
+
+def content_digest(path: Path) -> str:
+    # Stripped, since git may change the final line ending.
+    return hashlib.sha256(path.read_bytes().strip()).hexdigest()[:32]
+
+
+def read_stamps(folder: Path) -> dict[str, str]:
+    """By the content of the record, so that a stamp lapses when its record is edited."""
+    path = folder / STAMP
+    try:
+        stamps = json.loads(path.read_bytes()) if path.exists() else {}
+        return {key: CHECKS[CHECKS.index(check)] for key, check in stamps.items()}
+    except (ValueError, AttributeError):
+        raise SkipbenchError(f"{path} is damaged. Remove it; `skipbench verify --stamp` writes it again.") from None
+
+
+def record_files(folders: Iterable[Path]) -> dict[type, list[Path]]:
+    found = [path for folder in folders for path in sorted(folder.rglob("[!.]*.json"))]
+    return {kind: [path for path in found if path.name.endswith(ending)] for kind, ending in ENDINGS.items()}
 
 
 @dataclass(frozen=True)
@@ -91,6 +127,9 @@ class Store:
 
     def record(self, run: Run) -> Path:
         return self.records / f"{run.id}.run.json"
+
+    def probe(self, run: Run, probe: ProbeSpec) -> Path:
+        return self.records / f"{probe_id(run, probe)}.probe.json"
 
     def weights(self, record: Path) -> Path:
         # By the record's file and not the run's id, which changes when the schema gains a field.
@@ -110,6 +149,13 @@ class Store:
         return Results.read([self.records])
 
     def declare(self, study: Study, results: Results) -> None:
-        if (study.claims or study.search) and study.id not in results.studies:
+        known = results.studies.get(study.id)
+        if (study.claims or study.search) and (known is None or _wording(known.study) != _wording(study)):
             record = StudyRecord(study=study, declared=datetime.now(UTC))
-            write_text(self.records / f"{study.id}.study.json", record.model_dump_json() + "\n")
+            write_text(
+                self.records / f"{digest([study.id, _wording(study)])}.study.json", record.model_dump_json() + "\n"
+            )
+
+
+def _wording(study: Study) -> list[str]:
+    return [study.description, *study.published]

@@ -1,5 +1,8 @@
 """Agreement between the processes of one run. With one process, each of these does nothing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,9 +14,25 @@ from skipbench.bench.jobs import Placement
 
 T = TypeVar("T")
 
+_alone = ContextVar("alone", default=False)
+
+
+def _together() -> bool:
+    return dist.is_initialized() and not _alone.get()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """For work that one rank does while the others are elsewhere."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
 
 def gather(value: T) -> list[T]:
-    if not dist.is_initialized():
+    if not _together():
         return [value]
     values = [value] * dist.get_world_size()
     dist.all_gather_object(values, value)
@@ -25,7 +44,7 @@ def from_first(value: T) -> T:
 
 
 def on_any(*flags: bool) -> list[bool]:
-    if not dist.is_initialized():
+    if not _together():
         return list(flags)
     # On the host, so that asking after every step never waits for a GPU.
     votes = torch.tensor(flags, dtype=torch.int32)
@@ -35,7 +54,7 @@ def on_any(*flags: bool) -> list[bool]:
 
 def share_buffers(module: torch.nn.Module) -> None:
     """Each rank's BatchNorm statistics have seen other examples; the first rank's are the run's."""
-    if dist.is_initialized():
+    if _together():
         for buffer in module.buffers():
             dist.broadcast(buffer, 0)
 

@@ -15,7 +15,7 @@ MAX_PSNR = 100.0
 
 class Regressor(Task):
     def loss(self, prediction: Tensor, target: Tensor) -> Tensor:
-        return F.mse_loss(prediction, target)
+        return (prediction - target).square().mean()
 
     def observe(self, batch: Batch) -> Observed:
         inputs, targets = batch

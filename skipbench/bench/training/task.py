@@ -19,6 +19,10 @@ from skipbench.models import Network, build_network
 Observed = dict[str, Tensor]
 
 
+# The precisions that hold the weights themselves in another type. Plain `bf16` is autocast.
+WEIGHT_DTYPES = {"fp16-true": torch.float16, "bf16-true": torch.bfloat16, "fp64": torch.float64}
+
+
 @dataclass
 class Evaluation:
     scores: dict[str, float]
@@ -33,6 +37,7 @@ class Task(LightningModule):
         self.entry, self.seed = entry, seed
         self.first_step = 0
         self.network = build_network(entry.model, entry.track.shape, seed)
+        self.network.to(WEIGHT_DTYPES.get(entry.recipe.precision, torch.float32))
         for parameter in self.network.parameters():
             parameter.data = channels_last(parameter.data)
         recipes.freeze(self.network, entry.recipe)
@@ -48,8 +53,12 @@ class Task(LightningModule):
     def summarise(self, observed: Observed) -> Evaluation:
         raise NotImplementedError
 
+    @property
+    def weight_dtype(self) -> torch.dtype:
+        return next(self.network.parameters()).dtype
+
     def forward(self, x: Tensor) -> Tensor:
-        return self.network(x)
+        return self.network(x.to(self.weight_dtype))
 
     def training_loss(self, batch: Batch) -> Tensor:
         inputs, targets = batch
@@ -60,8 +69,8 @@ class Task(LightningModule):
 
     def _group_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         if not (isinstance(self.network, Network) and (weight := self.network.spec.deep_supervision)):
-            return self.loss(self.network(inputs), targets)
-        prediction, sides = self.network.supervised(inputs, heads=True)
+            return self.loss(self(inputs), targets)
+        prediction, sides = self.network.supervised(inputs.to(self.weight_dtype), heads=True)
         return self.loss(prediction, targets) + sum(weight / len(sides) * self.loss(side, targets) for side in sides)
 
     @property

@@ -39,7 +39,7 @@ class TrialRun:
             loss.backward()
         self.optimizer.step()
 
-    def cost(self) -> Cost:
+    def peak_memory(self) -> int:
         network = self.task.network
         # The optimiser's state is made only after the first step's activations are gone, so stand-ins hold its place.
         moments = 2 if self.entry.recipe.optimizer == "adamw" else 1
@@ -47,14 +47,18 @@ class TrialRun:
         with MemoryMeter(self.device, [*network.parameters(), *network.buffers(), *self.batch, *state]) as meter:
             self.optimizer.register_step_pre_hook(lambda *_: state.clear())
             self.step()
-        flops = count_flops(network, self.entry.track.shape)
-        return Cost(parameters=count_parameters(network), flops=flops, peak_memory_bytes=meter.peak)
+        return meter.peak
 
-    def seconds_per_step(self) -> float:
+    def cost(self) -> Cost:
+        network, peak = self.task.network, self.peak_memory()
+        flops = count_flops(network, self.entry.track.shape)
+        return Cost(parameters=count_parameters(network), flops=flops, peak_memory_bytes=peak)
+
+    def seconds_per_step(self, timed_for: float = 0.1) -> float:
         start, steps = time.perf_counter(), 0
-        while not steps or time.perf_counter() - start < 0.1:
+        while not steps or time.perf_counter() - start < timed_for:
             self.step()
             steps += 1
-            if self.device.type == "cuda":
-                torch.cuda.synchronize()
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
         return (time.perf_counter() - start) / steps

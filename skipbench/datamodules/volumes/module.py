@@ -9,7 +9,7 @@ from skipbench.configs.data import Hippocampus, Phantoms, Scans
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.tracks import Segmentation
 from skipbench.datamodules.base import Batch, StepDataModule, channels_last
-from skipbench.datamodules.volumes.hippocampus import load_hippocampus
+from skipbench.datamodules.volumes.hippocampus import ARCHIVE, load_hippocampus
 from skipbench.datamodules.volumes.patches import draw_view, render
 from skipbench.datamodules.volumes.phantoms import load_phantoms
 from skipbench.datamodules.volumes.scans import load_scans
@@ -31,6 +31,9 @@ class VolumeDataModule(StepDataModule):
 
     def prepare_data(self) -> None:
         self.load()
+
+    def is_at_hand(self) -> bool:
+        return not isinstance(self.track.data, Hippocampus) or ARCHIVE.is_in(self.data_dir)
 
     def load(self) -> None:
         if hasattr(self, "volumes"):

@@ -109,9 +109,12 @@ class SourceAttention(nn.Module):
         super().__init__()
         self.query = nn.Parameter(torch.zeros(width))
 
-    def forward(self, stream: Stream) -> Tensor:
+    def attention(self, stream: Stream) -> Tensor:
         logits = [F.rms_norm(source, self.query.shape, eps=1e-6) @ self.query for source in stream]
-        return weighted_sum(stream, torch.stack(logits).softmax(0).unsqueeze(-1).unbind())
+        return torch.stack(logits).softmax(0)
+
+    def forward(self, stream: Stream) -> Tensor:
+        return weighted_sum(stream, self.attention(stream).unsqueeze(-1).unbind())
 
 
 class DepthAttention(History, kind="depth-attention"):

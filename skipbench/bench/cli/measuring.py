@@ -1,0 +1,65 @@
+"""The commands that measure a network or this machine."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from skipbench.bench.cli import options
+from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_table
+from skipbench.configs.errors import SkipbenchError
+
+
+def probe(
+    run: Annotated[
+        str, Argument(help='The start of a run\'s id, its record, or its label, such as "resnet20 seed 0".')
+    ],
+    probes: Annotated[list[str] | None, Argument(help="The default is gradients, sizes, lesions and cka.")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as at=init or at=0.5.")
+    ] = None,
+    out: options.Out = Path("runs"),
+    data_dir: options.DataDir = None,
+    wandb: options.WandbOption = options.Wandb.offline,
+    devices: options.Devices = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Measure a finished run's network, without training it again."""
+    from skipbench.bench import api
+    from skipbench.bench.launch.options import Launch
+    from skipbench.configs.layers import parse_assignments
+
+    launch = Launch(out, data_dir, devices, wandb=wandb.value)
+    with exit_on_signal():
+        records = api.probe(run, probes or (), parse_assignments(assignments or ()), launch)
+    if as_json:
+        show_json([record.model_dump(mode="json") for record in records])
+    for record in () if as_json else records:
+        say(
+            f"\n{record.probe.kind}: {f'refused: {record.refused}' if record.refused else api.probe_figure(record, launch)}"
+        )
+        for name, value in record.values.items():
+            say(f"  {name:22}{value:<12.4g}{record.probe.gives[name].label}")
+    if probes and (refused := [f"{record.probe.kind}: {record.refused}" for record in records if record.refused]):
+        raise SkipbenchError("; ".join(refused))
+
+
+def speed(
+    models: Annotated[
+        list[str] | None, Argument(help="resnet20, resnet56, densenet-bc100, vit, unet. The default is all.")
+    ] = None,
+    seconds: Annotated[float, Option(min=0.1, help="About how long each timing lasts.")] = 15,
+    assignments: options.Assignments = None,
+    devices: options.Devices = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Time training here, beside a tutorial Lightning script and a tuned bare loop."""
+    from skipbench.bench.speed import compare
+    from skipbench.configs.layers import parse_assignments
+
+    with exit_on_signal():
+        timings = compare.measure(models or (), seconds, devices, parse_assignments(assignments or ()))
+    if as_json:
+        return show_json([vars(timing) for timing in timings])
+    show_table(compare.table(timings))
+    say(f"Training samples a second on generated data of the real size. {timings[0].hardware}.")

@@ -1,0 +1,1 @@
+"""Measurements of a run's network. They find its merges by type, and know no architecture."""

@@ -1,0 +1,1 @@
+"""Timing skipbench beside the scripts that it replaces."""

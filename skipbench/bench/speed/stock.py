@@ -1,0 +1,163 @@
+"""The stock baseline: a Lightning script as tutorials write it, from torchvision's and MONAI's parts."""
+
+import logging
+import os
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from lightning import Callback, LightningModule, Trainer
+from PIL import Image
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+from torchvision import models, transforms
+
+from skipbench.bench.launch.pool import available_cores
+from skipbench.configs import families
+from skipbench.configs.entries import Entry
+from skipbench.configs.errors import SkipbenchError
+
+WARM_STEPS = 2
+
+
+def stock_network(entry: Entry) -> nn.Module:
+    model, shape = entry.model, entry.track.shape
+    if isinstance(model, families.ResNet):
+        layers = [nn.Conv2d(3, model.width, 3, 1, 1, bias=False), nn.BatchNorm2d(model.width), nn.ReLU(inplace=True)]
+        reads = model.width
+        for width in (model.width * factor for factor in (1, 2, 4) for _ in range((model.depth - 2) // 6)):
+            down = (
+                nn.Sequential(nn.Conv2d(reads, width, 1, 2, bias=False), nn.BatchNorm2d(width))
+                if width > reads
+                else None
+            )
+            layers.append(models.resnet.BasicBlock(reads, width, width // reads, down))
+            reads = width
+        return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(reads, shape.outputs))
+    if isinstance(model, families.DenseNet) and model.block == "bc":
+        network = models.DenseNet(
+            model.growth, ((model.depth - 4) // 6,) * 3, 2 * model.growth, num_classes=shape.outputs
+        )
+        network.features.conv0 = nn.Conv2d(3, 2 * model.growth, 3, 1, 1, bias=False)
+        network.features.norm0 = network.features.relu0 = network.features.pool0 = nn.Identity()
+        return network
+    if isinstance(model, families.ViT):
+        sizes = shape.grid[0], model.patch, model.depth, model.heads, model.width, model.width * model.mlp_ratio
+        return models.VisionTransformer(*sizes, num_classes=shape.outputs)
+    if isinstance(model, families.UNet):
+        from monai.networks.nets import DynUNet
+
+        filters, strides = [model.width * 2**level for level in range(model.depth)], [1] + [2] * (model.depth - 1)
+        return DynUNet(3, shape.channels, shape.outputs, [3] * model.depth, strides, strides[1:], filters)
+    raise SkipbenchError(f"torchvision and MONAI have no counterpart of {entry.name} to time it against")
+
+
+class Pictures(Dataset[tuple[Tensor, int]]):
+    def __init__(self, size: int) -> None:
+        self.pixels = np.random.default_rng(0).integers(256, size=(5000, size, size, 3), dtype=np.uint8)
+        augment = [transforms.RandomCrop(size, padding=4), transforms.RandomHorizontalFlip()]
+        self.transform = transforms.Compose(
+            [*augment, transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)]
+        )
+
+    def __len__(self) -> int:
+        return 50_000
+
+    def __getitem__(self, index: int) -> tuple[Tensor, int]:
+        return self.transform(Image.fromarray(self.pixels[index % len(self.pixels)])), index % 10
+
+
+class Patches(Dataset[tuple[Tensor, Tensor]]):
+    def __init__(self, entry: Entry) -> None:
+        from monai import transforms as medical
+
+        shape, keys = entry.track.shape, ["image", "label"]
+        grid = [side + 8 for side in shape.grid]
+        self.case = {"image": torch.randn(shape.channels, *grid), "label": torch.randint(shape.outputs, (1, *grid))}
+        warp = medical.RandAffined(keys, 0.3, (0.17,) * 3, scale_range=(0.1,) * 3, mode=("bilinear", "nearest"))
+        steps = [medical.RandSpatialCropd(keys, shape.grid), warp, medical.RandScaleIntensityd("image", 0.1, 1.0)]
+        self.transform: Any = medical.Compose(steps)
+
+    def __len__(self) -> int:
+        return 50_000
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+        case = self.transform(self.case)
+        return case["image"].as_tensor(), case["label"].as_tensor().long()
+
+
+class Tutorial(LightningModule):
+    def __init__(self, entry: Entry) -> None:
+        super().__init__()
+        self.network, self.recipe = stock_network(entry), entry.recipe
+        self.criterion: Any = F.cross_entropy
+        if entry.track.shape.head == "mask":
+            from monai.losses import DiceCELoss
+
+            self.criterion = DiceCELoss(include_background=False, to_onehot_y=True, softmax=True)
+
+    def training_step(self, batch: tuple[Tensor, Tensor], index: int) -> Tensor:
+        loss = self.criterion(self.network(batch[0]), batch[1])
+        self.log("train_loss", loss)
+        return loss
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.recipe.optimizer == "adamw":
+            return torch.optim.AdamW(self.parameters(), self.recipe.learning_rate)
+        return torch.optim.SGD(self.parameters(), 0.01, momentum=0.9, weight_decay=self.recipe.weight_decay)
+
+
+class Stopwatch(Callback):
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.start, self.steps_a_second = seconds, 0.0, 0.0
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
+        if trainer.global_step <= WARM_STEPS or time.perf_counter() - self.start > self.seconds:
+            # Reading the loss waits for a GPU to catch up.
+            float(outputs["loss"])
+            if trainer.global_step <= WARM_STEPS:
+                self.start = time.perf_counter()
+            else:
+                self.steps_a_second = (trainer.global_step - WARM_STEPS) / (time.perf_counter() - self.start)
+                trainer.should_stop = True
+
+
+def time_stock(entry: Entry, device: str, seconds: float) -> float:
+    """Samples a second, start-up aside. It needs a fresh process, which nothing has tuned."""
+    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+    for name in [name for name in os.environ if name.startswith("SLURM_")]:
+        del os.environ[name]
+    shape, where, watch = entry.track.shape, torch.device(device), Stopwatch(seconds)
+    data = Patches(entry) if shape.head == "mask" else Pictures(shape.grid[0])
+    # With few cores, loader processes only take them from the model.
+    workers = min(8, available_cores() - 1) if where.type == "cuda" else min(4, available_cores() // 4)
+    context = "fork" if workers else None
+    loader = DataLoader(
+        data,
+        entry.recipe.batch,
+        True,
+        num_workers=workers,
+        multiprocessing_context=context,
+        pin_memory=where.type == "cuda",
+    )
+    quiet: dict[str, Any] = {
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+    }
+    devices = 1 if where.type == "cpu" else [where.index]
+    trainer = Trainer(
+        accelerator=where.type,
+        devices=devices,
+        max_epochs=-1,
+        callbacks=[watch],
+        gradient_clip_val=entry.recipe.clip_norm,
+        **quiet,
+    )
+    trainer.fit(Tutorial(entry), loader)
+    return watch.steps_a_second * entry.recipe.batch
