@@ -36,7 +36,7 @@ def submit(
             runs |= tuning
             probed |= wanted
     probes = {key for key, record in results.probes.items() if record.run.id in probed}
-    files = {
+    files: dict[type, list[Path]] = {
         RunRecord: [results.paths[key] for key in sorted(runs)],
         ProbeRecord: [results.paths[key] for key in probes],
         StudyRecord: studies,

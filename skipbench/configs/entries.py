@@ -9,13 +9,15 @@ from skipbench.configs.base import Count, Flag, Fraction, NonNegative, Plugin, P
 from skipbench.configs.families import ModelSpec
 from skipbench.configs.tracks import Track
 
-# Raise this with any change that alters a result; tests/test_golden.py notices such changes.
+# Raise this with any change that alters a result; the golden losses in the tests notice such changes.
 NUMERICS = 1
 
 
 class Recipe(Spec):
     optimizer: Literal["sgd", "adamw"] = "sgd"
     learning_rate: Positive = 0.1
+    # Multiplies the rate, so that one search can serve recipes whose rates differ.
+    rate_factor: Positive = 1.0
     momentum: Fraction = 0.9
     nesterov: Flag = False
     weight_decay: NonNegative = 1e-4
@@ -29,6 +31,10 @@ class Recipe(Spec):
     norm_group: Count | None = None
     precision: Literal["auto", "fp32", "bf16", "fp16-true", "bf16-true", "fp64"] = "auto"
     train_only: Literal["attention"] | None = None
+
+    @property
+    def peak_rate(self) -> float:
+        return self.learning_rate * self.rate_factor
 
     @model_validator(mode="after")
     def settings_fit_together(self) -> Self:

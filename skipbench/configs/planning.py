@@ -150,7 +150,8 @@ class _ArmPlanner:
         ]
         command_line = [Layer(self.settings, "--set")] if self.settings else []
         grid = self.content.search.grid if self.content.search else {}
-        candidates, matched = {}, None
+        candidates: dict[str, Entry] = {}
+        matched = None
         for values in itertools.product(*grid.values()):
             point = [self._layer(dict(zip(grid, values, strict=True)), "search", "grid")] if grid else []
             entry = self.inspectors.describe_data(self.builder.build(name, layers + point + command_line, parent))

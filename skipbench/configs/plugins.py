@@ -90,7 +90,7 @@ def _import_file(plugin: Plugin, file_name: str) -> Any:
 def _package_root(module: str, folder: Path) -> Path:
     top = module.partition(".")[0]
     spec = top and (PathFinder.find_spec(top, [str(folder.resolve())]) or importlib.util.find_spec(top))
-    places = spec and (list(spec.submodule_search_locations or ()) or [spec.origin])
+    places = spec and (list(spec.submodule_search_locations or ()) or [spec.origin or ""])
     if not places or not places[0] or not Path(places[0]).exists():
         raise SkipbenchError(f"cannot find the module {module!r}")
     return Path(places[0]).parent

@@ -41,7 +41,7 @@ def _datasets(spec: CustomData) -> dict[str, Any]:
         if not isinstance(module, LightningDataModule):
             raise SkipbenchError(f"{spec.source} must give a LightningDataModule, not {type(module).__name__}")
         module.prepare_data()
-        datasets = {}
+        datasets: dict[str, Any] = {}
         for stage, splits in (("fit", ("train", "val")), ("test", ("test",))):
             offered = [split for split in splits if is_overridden(f"{split}_dataloader", module)]
             if offered:

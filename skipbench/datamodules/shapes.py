@@ -1,4 +1,4 @@
-"""`shapes`: generated pictures of ten outlines at any angle, among clutter. Colour and place say nothing of the class."""
+"""`shapes`: generated pictures of ten outlines at any angle, among clutter. Colour tells nothing."""
 
 import math
 

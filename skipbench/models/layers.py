@@ -52,7 +52,7 @@ class PaddedShortcut(nn.Module):
         self.extra, self.stride = extra, stride
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x[(..., *[slice(None, None, self.stride)] * (x.ndim - 2))]
+        x = x[(slice(None),) * 2 + (slice(None, None, self.stride),) * (x.ndim - 2)]
         return F.pad(x.movedim(1, -1), (self.extra // 2, self.extra - self.extra // 2)).movedim(-1, 1)
 
 

@@ -85,4 +85,4 @@ class UShape(Network):
         size = [side * self.shape.upscale for side in padded]
         if list(prediction.shape[2:]) != size:
             prediction = F.interpolate(prediction, size, mode=("linear", "bilinear", "trilinear")[len(size) - 1])
-        return prediction[(..., *[slice(side * self.shape.upscale) for side in grid])]
+        return prediction[(slice(None), slice(None), *[slice(side * self.shape.upscale) for side in grid])]

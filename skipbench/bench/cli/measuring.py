@@ -35,9 +35,8 @@ def probe(
     if as_json:
         show_json([record.model_dump(mode="json") for record in records])
     for record in () if as_json else records:
-        say(
-            f"\n{record.probe.kind}: {f'refused: {record.refused}' if record.refused else api.probe_figure(record, launch)}"
-        )
+        outcome = f"refused: {record.refused}" if record.refused else api.probe_figure(record, launch)
+        say(f"\n{record.probe.kind}: {outcome}")
         for name, value in record.values.items():
             say(f"  {name:22}{value:<12.4g}{record.probe.gives[name].label}")
     if probes and (refused := [f"{record.probe.kind}: {record.refused}" for record in records if record.refused]):
@@ -46,7 +45,7 @@ def probe(
 
 def speed(
     models: Annotated[
-        list[str] | None, Argument(help="resnet20, resnet56, densenet-bc100, vit, unet. The default is all.")
+        list[str] | None, Argument(help="The default is resnet20, resnet56, densenet-bc100, vit and unet.")
     ] = None,
     seconds: Annotated[float, Option(min=0.1, help="About how long each timing lasts.")] = 15,
     assignments: options.Assignments = None,

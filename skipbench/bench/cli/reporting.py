@@ -112,7 +112,6 @@ def verify(
     if stamp:
         found.stamp(folder)
     if not as_json:
-        say(
-            f"{counts.total()} runs are consistent; {counts['predictions']} passed on their predictions, {counts['rerun']} on a rerun."
-        )
+        say(f"{counts.total()} runs are consistent.")
+        say(f"Of those, {counts['predictions']} also passed on their predictions, and {counts['rerun']} on a rerun.")
         say("\n".join([*map(one_line, found.notes), "Consistency is not proof of honest training."]))

@@ -119,9 +119,8 @@ def train(
     if speaks() and as_json:
         show_json(record.model_dump(mode="json") | {"id": record.run.id})
     elif speaks():
-        say(
-            f"{one_line(record.run.label)} on {data_words(entry.track)}{': diverged' * record.diverged}. Run {record.run.id}."
-        )
+        say(f"Run {record.run.id}: {one_line(record.run.label)}{', diverged' * record.diverged}")
+        say(f"On {data_words(entry.track)}.")
         splits, scores = entry.track.data.splits, entry.track.task.scores
         names = [*scores, *(f"bicubic_{s}" for s in scores if f"test_bicubic_{s}" in record.metrics)]
         rows = [

@@ -34,9 +34,8 @@ class Display:
         self.start = time.monotonic()
 
     def __enter__(self) -> Self:
-        self.say(
-            f"{'Training' if any(job.trains for job in self.unfinished.values()) else 'Probing'} {self.count} run{'s' * (self.count > 1)}, about {duration(self.time_left())}."
-        )
+        doing = "Training" if any(job.trains for job in self.unfinished.values()) else "Probing"
+        self.say(f"{doing} {self.count} run{'s' * (self.count > 1)}, about {duration(self.time_left())}.")
         if not self.progress.disable:
             self.progress.start()
         return self

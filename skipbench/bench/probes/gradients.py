@@ -52,7 +52,9 @@ class Tap:
             return 0.0, size(self.branch.grad if self.branch is not None else None)
         # A long skip's branch is the rest of the network, which returns whatever the skip did not.
         pairs = zip(self.stream, self.skip, strict=True)
-        return through_skip, size(*(x.grad if skip.grad is None else x.grad - skip.grad for x, skip in pairs))
+        return through_skip, size(
+            *(x.grad if x.grad is None or skip.grad is None else x.grad - skip.grad for x, skip in pairs)
+        )
 
 
 def measure(subject: Subject, spec: Gradients) -> Finding:

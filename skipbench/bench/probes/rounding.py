@@ -18,7 +18,7 @@ def lost(weight: Tensor, gradient: Tensor, learning_rate: float, dtype: torch.dt
 
 def measure(subject: Subject, spec: Rounding) -> Finding:
     inputs, targets = subject.batch(spec.examples)
-    network, rate = subject.network.double().train().requires_grad_(), subject.task.entry.recipe.learning_rate
+    network, rate = subject.network.double().train().requires_grad_(), subject.task.entry.recipe.peak_rate
     subject.task.loss(network(inputs.double()), targets.double() if targets.is_floating_point() else targets).backward()
     layers = [(p.detach(), p.grad) for p in network.parameters() if p.ndim > 1 and p.grad is not None]
     counts = {name: torch.tensor([lost(*layer, rate, dtype) for layer in layers]) for name, dtype in DTYPES.items()}

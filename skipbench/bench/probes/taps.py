@@ -16,7 +16,7 @@ def joins_in_order(subject: Subject) -> list[Join]:
     order: list[Join] = []
     network = subject.network
     hooks = [
-        join.register_forward_pre_hook(lambda join, _: order.append(join))  # type: ignore[arg-type]
+        join.register_forward_pre_hook(lambda join, _: order.append(join))
         for join in network.modules()
         if isinstance(join, Join)
     ]

@@ -66,7 +66,8 @@ class Contrast:
         needed = f"{beyond} {bound(self._sign * margin * (1 if relation == 'better' else -1))}"
         if relation == "same":
             needed = f"between {bound(-margin)} and {bound(margin)}"
-        text = f"{about.label}, {subject}: {f'{mean:{style}} {about.unit}'.strip()} ({spread}); the claim needs it {needed}."
+        amount = f"{mean:{style}} {about.unit}".strip()
+        text = f"{about.label}, {subject}: {amount} ({spread}); the claim needs it {needed}."
         if self.over_subjects:
             low, high = self.over_subjects.interval()
             text += f" Over {self.over_subjects.count} subjects the interval is {low:{style}} to {high:{style}}."

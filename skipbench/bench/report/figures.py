@@ -3,6 +3,7 @@
 import textwrap
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -19,8 +20,8 @@ from skipbench.configs.metrics import metric_label
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-LOOKS = (("-", "o"), ("--", "s"), (":", "^"), ("-.", "x"))
-STYLE = {
+LOOKS: Any = (("-", "o"), ("--", "s"), (":", "^"), ("-.", "x"))
+STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -48,7 +49,7 @@ def draw_curves(title: str, arms: dict[str, list[RunRecord]], path: Path) -> Non
     panels = dict(zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True))
     handles = []
     for index, records in enumerate(arms.values()):
-        line = "--" if skipless(records[0].run.entry.model) else ("-", "-.", ":")[index // len(COLOURS) % 3]
+        line: Any = "--" if skipless(records[0].run.entry.model) else ("-", "-.", ":")[index // len(COLOURS) % 3]
         handles.append(Line2D([], [], color=COLOURS[index % len(COLOURS)], linestyle=line))
         for name, axes in panels.items():
             _draw_arm(

@@ -81,7 +81,8 @@ def latex_text(text: str) -> str:
 def csv_text(header: list[str], rows: list[list[str | float | None]]) -> str:
     """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
     buffer = io.StringIO()
-    for row in [header, *rows]:
+    csv.writer(buffer).writerow(header)
+    for row in rows:
         cells = [one_line(cell) if isinstance(cell, str) else cell for cell in row]
         csv.writer(buffer).writerow(
             [f"'{c}" if isinstance(c, str) and c.startswith(tuple("=+-@")) else c for c in cells]

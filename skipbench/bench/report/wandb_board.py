@@ -1,4 +1,4 @@
-"""Publishing existing records to W&B: each run, and one more that holds the leaderboard, the verdicts and the records."""
+"""Publishing existing records to W&B: each run, and one more for the leaderboard, verdicts and records."""
 
 from collections import defaultdict
 from pathlib import Path

@@ -116,7 +116,7 @@ def _config(run: Run) -> dict[str, Any]:
 
 
 class RunLog:
-    """Online, curves stream as they grow. Offline, the run is written once from its record, so resuming splits nothing."""
+    """Online, curves stream as they grow. Offline, the run is written once from its record, resumed or not."""
 
     def __init__(self, run: Run, root: Path, mode: str, study: str | None) -> None:
         self.run, self.root, self.mode, self.study = run, root, mode, study

@@ -77,7 +77,9 @@ class Patches(Dataset[tuple[Tensor, Tensor]]):
         shape, keys = entry.track.shape, ["image", "label"]
         grid = [side + 8 for side in shape.grid]
         self.case = {"image": torch.randn(shape.channels, *grid), "label": torch.randint(shape.outputs, (1, *grid))}
-        warp = medical.RandAffined(keys, 0.3, (0.17,) * 3, scale_range=(0.1,) * 3, mode=("bilinear", "nearest"))
+        warp = medical.RandAffined(
+            keys, prob=0.3, rotate_range=(0.17,) * 3, scale_range=(0.1,) * 3, mode=("bilinear", "nearest")
+        )
         steps = [medical.RandSpatialCropd(keys, shape.grid), warp, medical.RandScaleIntensityd("image", 0.1, 1.0)]
         self.transform: Any = medical.Compose(steps)
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,13 +29,12 @@ def score_mask(
     surface = np.where(np.isnan(dice), np.nan, 0.0)
     distance = surface + math.hypot(*np.multiply(truth.shape, spacing))
     for index in np.flatnonzero(~np.isnan(dice)):
-        pair = [torch.from_numpy(mask == index + 1)[None, None] for mask in (predicted, truth)]
-        if pair[0].any() and pair[1].any():
+        found, true = (torch.from_numpy(mask == index + 1)[None, None] for mask in (predicted, truth))
+        if found.any() and true.any():
+            options: dict[str, Any] = {"include_background": True, "spacing": spacing}
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
-                surface[index] = compute_surface_dice(*pair, [tolerance], include_background=True, spacing=spacing)
-                distance[index] = compute_hausdorff_distance(
-                    *pair, include_background=True, percentile=95, spacing=spacing
-                )
+                surface[index] = compute_surface_dice(found, true, [tolerance], **options).item()
+                distance[index] = compute_hausdorff_distance(found, true, percentile=95, **options).item()
     return dict(zip(SCORES, (dice, surface, distance), strict=True))
 
 

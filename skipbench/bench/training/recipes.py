@@ -20,8 +20,8 @@ def optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     ]
     groups = [group for group in groups if group["params"]]
     if recipe.optimizer == "adamw":
-        return torch.optim.AdamW(groups, recipe.learning_rate, betas=(recipe.momentum, 0.999), fused=True)
-    return torch.optim.SGD(groups, recipe.learning_rate, recipe.momentum, nesterov=recipe.nesterov, fused=True)
+        return torch.optim.AdamW(groups, recipe.peak_rate, betas=(recipe.momentum, 0.999), fused=True)
+    return torch.optim.SGD(groups, recipe.peak_rate, recipe.momentum, nesterov=recipe.nesterov, fused=True)
 
 
 def learning_rate(entry: Entry, step: int) -> float:
@@ -29,7 +29,7 @@ def learning_rate(entry: Entry, step: int) -> float:
     warmup = round(recipe.warmup * total)
     if step < warmup:
         # Stepped schedules warm up at a tenth of the rate, as He 2015 does; the others ramp.
-        return recipe.learning_rate * (0.1 if recipe.schedule == "steps" else (step + 1) / warmup)
+        return recipe.peak_rate * (0.1 if recipe.schedule == "steps" else (step + 1) / warmup)
     done = min(1, (step - warmup) / max(1, total - warmup))
     factors = {
         "constant": 1,
@@ -37,7 +37,7 @@ def learning_rate(entry: Entry, step: int) -> float:
         "cosine": (1 + math.cos(math.pi * done)) / 2,
         "steps": 0.1 ** sum(step >= drop * total for drop in recipe.drops),
     }
-    return recipe.learning_rate * factors[recipe.schedule]
+    return recipe.peak_rate * factors[recipe.schedule]
 
 
 def freeze(network: nn.Module, recipe: Recipe) -> None:

@@ -31,11 +31,11 @@ class Regressor(Task):
         return Evaluation({name: values.double().mean().item() for name, values in observed.items()})
 
 
-@torch.autocast("cpu", enabled=False)
 def _quality(prediction: Tensor, target: Tensor) -> Observed:
     """Per image, on RGB from 0 to 1, borders included."""
     prediction, target = to_pixels(prediction), to_pixels(target)
     psnr = peak_signal_noise_ratio(prediction, target, 1.0, reduction="none", dim=(1, 2, 3))
-    ssim = structural_similarity_index_measure(prediction, target, data_range=1.0, reduction="none")
+    with torch.autocast("cpu", enabled=False):
+        ssim = structural_similarity_index_measure(prediction, target, data_range=1.0, reduction="none")
     assert isinstance(ssim, Tensor)
     return {"psnr": psnr.clamp(max=MAX_PSNR).view(-1), "ssim": ssim.view(-1)}

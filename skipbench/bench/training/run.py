@@ -64,7 +64,8 @@ def _record(
     job: Job, task: Task, data: StepDataModule, history: History, cost: Cost, placement: Placement
 ) -> RunRecord:
     track = job.run.entry.track
-    metrics, final = {}, Evaluation({})
+    metrics: dict[str, float] = {}
+    final = Evaluation({})
     for split in () if history.diverged else track.data.splits:
         with hardware.autocast(history.dtype, placement.device):
             final = task.evaluate(data.eval_dataloader(split))

@@ -7,13 +7,20 @@ arms:
 seeds: [0, 1, 2]
 scales:
   cpu: {base: {track: cifar10-1epoch}}
-  quick: {base: {track: shapes, model.width: 8, recipe.batch: 64}}
+  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4}}
   gpu: {base: {track: cifar10-30epochs}}
-  # He 2015, section 4.2, which reports 8.75 % test error for ResNet-20 and 6.97 % for ResNet-56.
   paper:
+    faithful: true
     base:
       track: cifar10-he2015
       recipe: {nesterov: false, weight_decay: 1e-4, decay: all, schedule: steps, warmup: 0, norm_group: 64}
+    more_arms:
+      resnet110: {model: resnet110, recipe.warmup: 0.00625}
+      resnet110-plain: {model: resnet110-plain, recipe.warmup: 0.00625}
+published:
+  - >-
+    He 2015, table 6, gives test errors of 8.75 % for ResNet-20 and 6.97 % for ResNet-56 after 64,000 steps (as quoted
+    by akamaster/pytorch_resnet_cifar10). Its plain nets appear only as curves.
 claims:
   - statement: A deeper plain net reaches a worse training error
     source: He 2015

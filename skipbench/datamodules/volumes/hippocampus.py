@@ -1,4 +1,4 @@
-"""Task 4 of the Medical Segmentation Decathlon: scans and labels by Vanderbilt University Medical Center, CC-BY-SA 4.0."""
+"""Medical Segmentation Decathlon, task 4: scans and labels by Vanderbilt University Medical Center, CC-BY-SA 4.0."""
 
 from dataclasses import replace
 from pathlib import Path

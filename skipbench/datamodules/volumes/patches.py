@@ -62,9 +62,9 @@ def render(
     masks = np.zeros((len(views), 1, *box), np.uint8)
     for image, mask, view, corner in zip(images, masks, views, corners, strict=True):
         low, high = np.maximum(corner, 0), np.minimum(corner + box, view.volume.grid)
-        source, target = (..., *map(slice, low, high)), (..., *map(slice, low - corner, high - corner))
-        image[target] = view.volume.array("image")[source] * view.gain + view.offset
-        mask[target] = volumes.classes(view.volume, view.volume.array("mask")[source])
+        source, target = tuple(map(slice, low, high)), tuple(map(slice, low - corner, high - corner))
+        image[:, *target] = view.volume.array("image")[:, *source] * view.gain + view.offset
+        mask[0][target] = volumes.classes(view.volume, view.volume.array("mask")[source])
     # grid_sample wants coordinates from -1 to 1, with the last axis first.
     scale = 2 / (box - 1)
     affines = [

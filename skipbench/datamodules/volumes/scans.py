@@ -97,8 +97,8 @@ def _read(case: Case) -> Raw:
 def _faults(case: Case, scans: list[Scan]) -> Iterator[str]:
     first, label = scans[0], scans[-1].values
     for path, scan in zip((*case.images[1:], case.label), scans[1:], strict=True):
-        if scan.values.shape[1:] != first.values.shape[1:]:
-            yield f"{path}: its shape is {scan.values.shape[1:]}, but that of {case.images[0]} is {first.values.shape[1:]}"
+        if (own := scan.values.shape[1:]) != (expected := first.values.shape[1:]):
+            yield f"{path}: its shape is {own}, but that of {case.images[0]} is {expected}"
         elif (gap := np.abs(scan.affine - first.affine).max()) > AFFINE_TOLERANCE_MM:
             yield f"{path}: its affine differs from that of {case.images[0]} by up to {gap:.3g} mm"
     if len(label) > 1:

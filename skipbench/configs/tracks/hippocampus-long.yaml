@@ -1,0 +1,3 @@
+description: hippocampus with 20,000 patches, for a GPU
+extends: hippocampus
+samples: 20000

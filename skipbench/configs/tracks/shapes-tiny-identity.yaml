@@ -1,0 +1,4 @@
+description: shapes-tiny as fitting f(x) = x
+extends: shapes-tiny
+task: identity
+samples: 640
