@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -131,9 +132,7 @@ def test_kills_lose_nothing_and_change_nothing():
     for kill in range(KILLS):
         started = time.time()
         launcher = subprocess.Popen(arguments, start_new_session=True, stdout=subprocess.DEVNULL)
-        wait_for(
-            lambda: any(path.stat().st_mtime > started for path in Path("runs").glob("logs/*")) or progressed(started)
-        )
+        wait_for(partial(progressed, started))
         time.sleep(chance.uniform(0.05, 0.9))
         send, number, status = [
             (os.kill, signal.SIGKILL, -9),
@@ -143,7 +142,7 @@ def test_kills_lose_nothing_and_change_nothing():
         ][kill % 4]
         send(launcher.pid, number)
         assert launcher.wait(90) == status
-        wait_for(lambda: group_is_gone(launcher.pid), 20)  # noqa: B023
+        wait_for(partial(group_is_gone, launcher.pid), 20)
         now = {path: path.read_bytes() for path in STORE.records.glob("*.run.json")}
         assert seen.items() <= now.items()
         seen = now

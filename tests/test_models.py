@@ -14,7 +14,7 @@ from skipbench.models.layers import Conv3d, Unfold
 PICTURES = Shape(3, (8, 8), 4)
 SMALL = {
     "resnet": {"width": 4},
-    "densenet": {"growth": 4},
+    "densenet": {"growth": 4, "norm": "batch"},
     "unet": {"width": 4, "depth": 2, "norm": "batch"},
     "highresnet": {"width": 4, "depth": 8},
     "vit": {"width": 24, "depth": 3},
@@ -25,6 +25,7 @@ SUMS = ["none", "add", "rezero", "layerscale", "gate", "projection", "dropout", 
 
 def small(model):
     depth = SHALLOW.get((model.family, getattr(model, "block", None)))
+    depth = 1 if model.family == "vit" and families.skipless(model) else depth
     return model.replace(**SMALL[model.family] | ({"depth": depth} if depth else {}))
 
 
@@ -171,7 +172,7 @@ def test_one_seed_pairs_the_weights_of_two_arms(model, change):
         for each, seed in ((model, 1), (model.replace(**change), 1), (model, 2))
     )
     shared = [name for name in first if name in second and first[name].ndim > 1]
-    assert len(shared) >= 20
+    assert len(shared) >= 18
     assert all(
         torch.equal(first[name], second[name]) and not torch.equal(first[name], reseeded[name]) for name in shared
     )

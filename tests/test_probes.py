@@ -110,7 +110,7 @@ def test_a_linear_classifiers_surface_is_convex_and_directions_match_their_filte
 
 
 def test_lesions_find_a_planted_dead_block():
-    entry = tiny(120, model__width=8, track__data={"size": 16, "train": 800, "validation": 200, "test": 10})
+    entry = tiny(300, model__width=8, track__data={"size": 12, "train": 2000, "validation": 400, "test": 10})
     subject = subject_of(entry, trained=True)
     for parameter in subject.network.body[0].units[0].branch.then2.parameters():
         parameter.data.zero_()

@@ -24,13 +24,10 @@ def read_back(folder):
     )
     found = {"config": {}, "summary": {}, "history": []}
 
-    def values(items):
-        return {item.get("key") or ".".join(item["nested_key"]): json.loads(item["value_json"]) for item in items}
-
     for record in map(json.loads, dump.stdout.splitlines()):
-        found["config"] |= values(record.get("run", record).get("config", {}).get("update", []))
-        found["summary"] |= values(record.get("summary", {}).get("update", []))
-        found["history"] += [values(record["history"]["item"])] if "history" in record else []
+        found["config"] |= record.get("run", record).get("config", {}).get("update", {})
+        found["summary"] |= record.get("summary", {}).get("update", {})
+        found["history"] += [record["history"]["item"]] if "history" in record else []
     return found
 
 

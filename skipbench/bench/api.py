@@ -56,7 +56,9 @@ def load_entry(
 ) -> Entry:
     """`data` is a bundled track, a track file, or a folder or CSV list of scans."""
     start: dict[str, Any] = {"model": str(model), "track": str(data)}
-    if str(data) not in files.bundled("track") and (Path(data).is_dir() or Path(data).suffix.lower() == ".csv"):
+    # The bundled track `scans` has no data of its own, so a folder of that name is meant.
+    is_bundled = isinstance(data, str) and data in files.bundled("track") and data != "scans"
+    if not is_bundled and (Path(data).is_dir() or Path(data).suffix.lower() == ".csv"):
         start |= {"track": "scans", "track.data.path": str(data)}
     layers = [Layer(start, "the command"), Layer(settings or {}, "--set")]
     builder, name = EntryBuilder(), Path(model).stem

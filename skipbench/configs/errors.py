@@ -1,7 +1,8 @@
 """The one exception a user is meant to see, and the wording its messages share."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
+from os.path import commonprefix
 
 
 class SkipbenchError(Exception):
@@ -10,6 +11,8 @@ class SkipbenchError(Exception):
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     choices = list(known)
-    nearest = get_close_matches(name, choices, n=1)
+    nearest = get_close_matches(name, choices, n=5)
+    # Of equally close names, the one that agrees for longest.
+    nearest.sort(key=lambda choice: (-SequenceMatcher(None, choice, name).ratio(), -len(commonprefix([choice, name]))))
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices) or 'nothing'}."
     return f"unknown {what} {name!r}. {hint}"

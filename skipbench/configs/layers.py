@@ -113,7 +113,7 @@ class EntryBuilder:
 
 def bundled_tracks() -> dict[str, Track]:
     builder = EntryBuilder()
-    layers = {name: [Layer({"model": "resnet20", "track": name}, "bundled")] for name in files.bundled("track")}
+    layers = {name: [Layer({"model": "unet", "track": name}, "bundled")] for name in files.bundled("track")}
     return {name: builder.build(name, each).track for name, each in layers.items()}
 
 
@@ -124,7 +124,7 @@ def _mark_changed_track(
     original = {key: value for key, value, _ in start}
     if any(key == ("track", "name") for key, _, _ in changes):
         return entry
-    if all(original.get(key) == value for key, value, _ in changes if key[0] == "track"):
+    if all(original.get(key) == value for key, value, _ in changes if key[0] == "track" and key[-1] != "path"):
         return entry
     return entry.replace(track=entry.track.replace(name=f"{entry.track.name} (changed)"))
 

@@ -20,6 +20,8 @@ from skipbench.models import Join
 def build_trainer(task: Task, placement: Placement, dtype: str, last_step: int, callback: Callback) -> Trainer:
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
+    # From inside Lightning, about a torch class that it uses.
+    warnings.filterwarnings("ignore", message=".*LeafSpec.*")
     device = torch.device(placement.device)
     strategy: Any = "auto"
     if placement.world > 1:

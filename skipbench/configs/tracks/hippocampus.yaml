@@ -1,4 +1,4 @@
-description: Decathlon task 4, 260 T1 crops split by subject, 2,000 patches
+description: Decathlon task 4, 260 T1 crops split by subject, 1,400 patches
 data: hippocampus
 task: {kind: segmentation, patch: [32, 48, 32]}
-samples: 2000
+samples: 1400

@@ -61,10 +61,10 @@ class DepthAverage(History, kind="depth-average"):
         self.final = Average(site.count, dilation) if closes else None
 
     def read(self, stream: Stream) -> Tensor:
-        return self.before(stream) if self.before else stream[-1]
+        return stream[-1] if self.before is None else self.before(stream)
 
     def close(self, stream: Stream) -> Tensor:
-        return self.final(stream) if self.final else stream[-1]
+        return stream[-1] if self.final is None else self.final(stream)
 
 
 class Fusion(History, kind="fusion"):
@@ -97,7 +97,7 @@ class UShaped(History, kind="u-shaped"):
         self.fuse = nn.Linear(2 * site.width, site.width) if self.mirror < site.index else None
 
     def read(self, stream: Stream) -> Tensor:
-        if not self.fuse:
+        if self.fuse is None:
             return stream[-1]
         return self.across_channels(self.fuse, self.concatenate((stream[-1], stream[self.mirror])))
 
@@ -128,14 +128,14 @@ class DepthAttention(History, kind="depth-attention"):
         self.final = SourceAttention(site.width) if site.index == site.count - 1 else None
 
     def read(self, stream: Stream) -> Tensor:
-        return self.before(stream) if self.before else stream[0]
+        return stream[0] if self.before is None else self.before(stream)
 
     def forward(self, stream: Stream, y: Tensor) -> Stream:
         finished = len(stream) - 1 if self.continues_group else 0
         return stream[:finished] + super().forward(stream[finished:], y)
 
     def close(self, stream: Stream) -> Tensor:
-        assert self.final
+        assert self.final is not None
         return self.final(stream)
 
 
