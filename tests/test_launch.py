@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import COMMAND, QUIET, TINY, command, study_file, tiny, tiny_unet, train_here, wait_for
+from helpers import COMMAND, QUIET, TINY, claim, command, study_file, tiny, tiny_unet, train_here, wait_for
 
 import skipbench
 from skipbench.bench.launch import pool
@@ -234,3 +234,21 @@ def test_a_script_needs_no_main_guard():
         f"import skipbench as s\nprint(s.run_study('{study}', s.Launch(wandb='disabled')).trained)"
     )
     assert subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=200).stdout == "1\n"
+
+
+def test_the_fork_server_never_starts_cuda():
+    code = """if True:
+        import torch
+        def started(*_): raise SystemExit("CUDA was started")
+        torch._C._cuda_getDeviceCount = torch._C._cuda_init = started
+        torch.cuda._device_count_nvml = lambda: 1
+        torch.cuda._is_compiled = lambda: True
+        import skipbench.bench.launch.preload
+    """
+    assert subprocess.run([sys.executable, "-c", code], timeout=200).returncode == 0
+
+
+def test_only_trains_some_arms_of_the_same_study():
+    path = study_file({"a": {}, "b": {"model.short": "none"}}, seeds=[0], claims=[claim({"a": "a", "b": "b"})])
+    trained = [skipbench.run_study(skipbench.load_study(path, only=only), QUIET).trained for only in (["b"], [])]
+    assert trained == [1, 1] and len(STORE.results().studies) == 1

@@ -99,3 +99,17 @@ def test_reading_or_verifying_a_record_never_runs_the_code_it_names(examples):
     path.write_text(json.dumps(content))
     assert "may not name a file" in skipbench.verify("runs", QUIET, rerun=True).problems[0]
     assert not Path("ran").exists()
+
+
+def test_an_everyday_model_with_no_joins_trains():
+    Path("net.py").write_text("""
+from torch import nn
+class Net(nn.Module):
+    def __init__(self, spec, shape):
+        super().__init__()
+        self.conv, self.out = nn.Conv2d(3, 4, 3), nn.Linear(4 * 14 * 14, shape.outputs)
+    def forward(self, x):
+        return self.out(self.conv(x).view(len(x), -1))
+""")
+    Path("net.yaml").write_text("model: {family: custom, source: 'net.py:Net'}")
+    assert train_here(skipbench.load_entry("net.yaml", "shapes-tiny", 2)).metrics

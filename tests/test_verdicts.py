@@ -121,3 +121,14 @@ def test_a_margin_moved_after_the_results_is_marked_and_hides_nothing():
     store.declare(study.replace(claims=[claim(BETTER | {"margin": 0.1, "metric": "test_accuracy"})]), store.results())
     labels = [report.verdicts[0].label for report in skipbench.leaderboard("runs").studies]
     assert labels == ["contradicted", "supported (exploratory)"]
+
+
+def test_seeds_or_claims_added_after_the_results_are_exploratory_and_the_rest_are_not():
+    study, store = scored_study({"a": [60, 61, 62], "b": [50, 50, 50]}, [claim(BETTER)])
+    added = claim(BETTER | {"metric": "val_accuracy", "margin": 1})
+    save([made_up(arm.candidates[0], 3, 55) for arm in study.arms])
+    labels = []
+    for version in (study.replace(claims=[*study.claims, added]), study.replace(seeds=[0, 1, 2, 3])):
+        store.declare(version, store.results())
+        labels += [each.exploratory for each in StudyReport(Readings(version, store.results())).verdicts]
+    assert labels == [False, True, True]

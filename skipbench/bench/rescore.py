@@ -7,13 +7,17 @@ import torch
 
 from skipbench.bench.report.records import label_dtype, unpack
 from skipbench.bench.training.mask_scores import dice_by_class, mean_over_cases_then_classes
+from skipbench.configs.data import Generated
 from skipbench.configs.tracks import Track
 from skipbench.datamodules import StepDataModule, build_datamodule
+
+# A record must not be able to keep a checker busy for hours.
+MAX_VALUES_TO_GENERATE = 200_000_000
 
 
 def data_at_hand(track: Track, data_dir: Path | str | None) -> StepDataModule | None:
     """Never a download, and never a user's own data or code."""
-    if not track.data.public:
+    if not track.data.public or (isinstance(track.data, Generated) and track.data.values > MAX_VALUES_TO_GENERATE):
         return None
     data = build_datamodule(track, 1, 0, Path(data_dir) if data_dir else None)
     if not data.is_at_hand():

@@ -1,10 +1,13 @@
 """The schema of every data set. A spec alone tells a set's shape and identifies its content."""
 
-from typing import Annotated, ClassVar, Literal
+import math
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from skipbench.configs.base import Count, KindByName, LocalPath, Plugin, Spec, Whole
+from skipbench.configs.base import Count, Flag, KindByName, LocalPath, Plugin, Spec, Whole
+
+MAX_GENERATED_VALUES = 2**33
 
 Side = Annotated[Count, Field(ge=4, le=1024)]
 
@@ -40,16 +43,35 @@ class Cifar(Images):
         return super().splits if self.validation else ("train", "test")
 
 
-class Shapes(Images):
+class Generated(Spec):
+    @property
+    def values(self) -> int:
+        """How many numbers the whole set holds."""
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def can_be_generated(self) -> Self:
+        if self.values > MAX_GENERATED_VALUES:
+            raise ValueError(f"that is {self.values:,} values to generate, past the limit of {MAX_GENERATED_VALUES:,}")
+        return self
+
+
+class Shapes(Images, Generated):
     kind: Literal["shapes"] = "shapes"
     generated = True
     # Raised when the generator changes, since the pictures are then other pictures.
     version: Count = 1
     classes: ClassVar[int] = 10
     size: Annotated[Side, Field(ge=8, le=128)] = 16
+    # Upright, and brighter than the background: learnt in a few dozen steps.
+    easy: Flag = False
     train: Annotated[Count, Field(le=200_000)] = 10_000
     validation: Annotated[Count, Field(le=50_000)] = 500
     test: Annotated[Count, Field(le=50_000)] = 2000
+
+    @property
+    def values(self) -> int:
+        return (self.train + self.validation + self.test) * self.channels * self.size**2
 
 
 class Inspected(Spec):
@@ -68,7 +90,7 @@ class CustomData(Inspected, Plugin):
     kind: Literal["custom"] = "custom"
 
 
-class Phantoms(Spec):
+class Phantoms(Generated):
     kind: Literal["phantoms"] = "phantoms"
     version: Count = 1
     generated: ClassVar[bool] = True
@@ -85,6 +107,10 @@ class Phantoms(Spec):
     @property
     def channels(self) -> int:
         return len(self.contrasts) * self.time_points
+
+    @property
+    def values(self) -> int:
+        return (self.train + self.validation + self.test) * self.channels * math.prod(self.grid)
 
 
 class Hippocampus(Spec):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
-from os.path import commonprefix
 
 
 class SkipbenchError(Exception):
@@ -12,7 +11,7 @@ class SkipbenchError(Exception):
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     choices = list(known)
     nearest = get_close_matches(name, choices, n=5)
-    # Of equally close names, the one that agrees for longest.
-    nearest.sort(key=lambda choice: (-SequenceMatcher(None, choice, name).ratio(), -len(commonprefix([choice, name]))))
+    # Of equally close names, the one with the most letters in their places.
+    nearest.sort(key=lambda choice: (-SequenceMatcher(None, choice, name).ratio(), -sum(map(str.__eq__, choice, name))))
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices) or 'nothing'}."
     return f"unknown {what} {name!r}. {hint}"

@@ -87,7 +87,7 @@ class Lesions(ProbeBase):
 class Paths(ProbeBase):
     kind: Literal["paths"] = "paths"
     examples: Examples = 16
-    draws: Annotated[Count, Field(le=1000)] = 3
+    draws: Annotated[Count, Field(le=1000)] = 8
     gives = {
         "length": share("mean length of the gradient's paths, as a share of the depth"),
         "long": share("share of the gradient on paths through half the blocks or more"),
@@ -148,8 +148,8 @@ class Memory(ProbeBase):
     # Multiples of the track's input size. The values are those of the last.
     zooms: Annotated[tuple[Annotated[Positive, Field(le=16)], ...], Field(min_length=1)] = (0.5, 1.0, 1.5)
     gives = {
-        "training": ratio("peak bytes in training", counted=True),
-        "inference": ratio("peak bytes in inference", counted=True),
+        "training": ratio("peak MB in training", counted=True),
+        "inference": ratio("peak MB in inference", counted=True),
         "skips_training": share("share of the training peak held only for skips", counted=True),
         "skips_inference": share("share of the inference peak held only for skips", counted=True),
         "seconds": ratio("seconds a step"),

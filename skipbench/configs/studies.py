@@ -107,11 +107,17 @@ class Study(Spec):
     published: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
     departures: tuple[str, ...] = ()
+    # The arms to train now, if not all. The study stays the one that was declared.
+    only: tuple[str, ...] = Field(default=(), exclude=True)
 
     @cached_property
     def id(self) -> str:
         arms = {arm.name: [entry.id for entry in arm.candidates] for arm in self.arms}
         return digest([self.model_dump(mode="json", exclude={"arms", "description", "published"}), arms])
+
+    @property
+    def arms_to_run(self) -> list[Arm]:
+        return [arm for arm in self.arms if not self.only or arm.name in self.only]
 
     def probes_of(self, arm: Arm) -> tuple[ProbeSpec, ...]:
         return tuple(self.probes[name] for name in arm.probes if name in self.probes)
@@ -122,7 +128,7 @@ def metrics_on_offer(track: Track, probes: Mapping[str, ProbeSpec]) -> dict[str,
     offered = {name: replace(metric(name), label=metric_label(name)) for name in track.metrics}
     score = METRICS[track.task.scores[0]]
     for name, probe in probes.items():
-        when = {"init": " at initialisation", "final": ""}.get(str(probe.at), " in training")
+        when = {"init": " at initialisation", "final": ""}.get(str(probe.at), " in training") * (probe.kind != "memory")
         for key, about in probe.gives.items():
             about = (
                 replace(about, margin=score.margin, digits=score.digits, unit=score.unit) if about.like_score else about

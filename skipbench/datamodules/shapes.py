@@ -21,7 +21,7 @@ def generate_shapes(spec: Shapes) -> dict[str, tuple[Tensor, Tensor]]:
         labels = torch.arange(count) % spec.classes
         chunks = enumerate(labels.split(CHUNK))
         splits[split] = (
-            torch.cat([_draw(random_state("shapes", split, n), part, spec.size) for n, part in chunks]),
+            torch.cat([_draw(random_state("shapes", split, n), part, spec) for n, part in chunks]),
             labels,
         )
     return splits
@@ -44,8 +44,8 @@ def _outline_distances(u: Tensor, v: Tensor) -> Tensor:
     return torch.stack([disc, ring, square, frame, triangle, crescent, cross, tee, corner, bars])
 
 
-def _draw(random: np.random.RandomState, labels: Tensor, size: int) -> Tensor:
-    count = len(labels)
+def _draw(random: np.random.RandomState, labels: Tensor, spec: Shapes) -> Tensor:
+    count, size = len(labels), spec.size
 
     def uniform(low: float, high: float, *shape: int) -> Tensor:
         return torch.from_numpy(random.uniform(low, high, (count, *(shape or (1, 1))))).float()
@@ -54,7 +54,8 @@ def _draw(random: np.random.RandomState, labels: Tensor, size: int) -> Tensor:
         return canvas.lerp(colour, (0.5 - distance * size / 2).clamp(0, 1).unsqueeze(1))
 
     def contrasting(base: Tensor) -> Tensor:
-        return base + uniform(0.15, 0.5, 3, 1, 1) * uniform(-1, 1, 3, 1, 1).sign()
+        step = uniform(0.15, 0.5, 3, 1, 1) * uniform(-1, 1, 3, 1, 1).sign()
+        return base + (0.2 + step.abs() if spec.easy else step)
 
     y, x = torch.meshgrid(*[torch.linspace(-1, 1, size)] * 2, indexing="ij")
     base = uniform(0.3, 0.7, 3, 1, 1)
@@ -62,7 +63,7 @@ def _draw(random: np.random.RandomState, labels: Tensor, size: int) -> Tensor:
     for _ in range(CLUTTER_SPOTS):
         spot = torch.hypot(x - uniform(-1, 1), y - uniform(-1, 1)) - uniform(0.08, 0.2)
         canvas = painted(canvas, spot, contrasting(base))
-    radius, angle = uniform(0.5, 0.75), uniform(0, 2 * math.pi)
+    radius, angle = uniform(0.5, 0.75), uniform(0, 2 * math.pi) * (not spec.easy)
     x, y = (x - uniform(-0.25, 0.25)) / radius, (y - uniform(-0.25, 0.25)) / radius
     distances = _outline_distances(x * angle.cos() - y * angle.sin(), x * angle.sin() + y * angle.cos())
     canvas = painted(canvas, distances[labels, torch.arange(count)] * radius, contrasting(base))

@@ -24,6 +24,8 @@ def _build_custom(spec: CustomModel, shape: Shape) -> nn.Module:
         network = plugins.load(spec)(spec, shape, **spec.options)
     if not isinstance(network, nn.Module):
         raise SkipbenchError(f"{spec.source} must give a torch.nn.Module, not {type(network).__name__}")
+    # Everyday code such as `x.view(len(x), -1)` fails on channels-last tensors.
+    network.register_forward_pre_hook(lambda _, inputs: (inputs[0].contiguous(),))
     return network
 
 

@@ -32,7 +32,7 @@ SavePredictions = Annotated[
 ]
 Devices = Annotated[str, Option(help="auto, a count, cpu, cpu:CORES, cuda or cuda:0,1.", rich_help_panel=WHERE)]
 DevicesPerRun = Annotated[
-    int, Option(min=1, max=64, help="Train each run on this many devices.", rich_help_panel=WHERE)
+    int | None, Option(min=1, max=64, help="Train each run on this many devices.", rich_help_panel=WHERE)
 ]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads for each run.", rich_help_panel=WHERE)]
 CheckpointSeconds = Annotated[float, Option(min=0, help="Time between checkpoints.", rich_help_panel=WHERE)]

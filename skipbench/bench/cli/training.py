@@ -28,7 +28,7 @@ def run(
     save_predictions: options.SavePredictions = False,
     as_json: options.Json = False,
     devices: options.Devices = "auto",
-    devices_per_run: options.DevicesPerRun = 1,
+    devices_per_run: options.DevicesPerRun = None,
     threads: options.Threads = None,
     checkpoint_seconds: options.CheckpointSeconds = 60,
     slurm: Annotated[bool, Option("--slurm", help="Submit the runs as a job array.", rich_help_panel=SLURM)] = False,
@@ -88,7 +88,7 @@ def train(
     save_predictions: options.SavePredictions = False,
     as_json: options.Json = False,
     devices: options.Devices = "auto",
-    devices_per_run: options.DevicesPerRun = 1,
+    devices_per_run: options.DevicesPerRun = None,
     threads: options.Threads = None,
     checkpoint_seconds: options.CheckpointSeconds = 60,
 ) -> None:

@@ -21,7 +21,7 @@ class Launch:
     out: Path | str = "runs"
     data_dir: Path | str | None = None
     devices: str = "auto"
-    devices_per_run: int = 1
+    devices_per_run: int | None = None
     threads: int | None = None
     wandb: WandbMode = "offline"
     slurm: Slurm | None = None

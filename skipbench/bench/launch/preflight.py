@@ -50,7 +50,9 @@ def _pool(launch: Launch, runs: int) -> Pool:
     gpus, cores = parse_devices("cpu" if launch.slurm else launch.devices, torch.cuda.device_count())
     free = {index: torch.cuda.mem_get_info(index)[0] for index in gpus}
     host = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return make_pool(free, cores, host, runs, launch.devices_per_run, launch.threads)
+    # Someone who names several GPUs for a single run means it to use them all.
+    per_run = launch.devices_per_run or (len(gpus) if gpus and runs == 1 and launch.devices != "auto" else 1)
+    return make_pool(free, cores, host, runs, per_run, launch.threads)
 
 
 def _trial(entry: Entry, pool: Pool, on_login_node: bool) -> Trial:

@@ -18,8 +18,6 @@ from typing import Any
 from skipbench.bench.jobs import Interrupted
 from skipbench.configs.errors import SkipbenchError
 
-PRELOADED = ["skipbench.bench.launch.preflight", "skipbench.bench.launch.worker", "torch._dynamo", "wandb"]
-
 
 @dataclass(frozen=True)
 class Failure:
@@ -33,7 +31,7 @@ class Child:
 
     def __init__(self, function: str, *arguments: Any, log: Path | None = None) -> None:
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["skipbench.bench.launch.preload"])
         self.answer, sender = context.Pipe(duplex=False)
         self.process = context.Process(target=_serve, args=(sender, function, arguments, dict(os.environ), log))
         with _main_module_hidden():

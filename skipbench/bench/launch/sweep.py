@@ -16,7 +16,7 @@ from skipbench.bench.launch.processes import call, interruptible
 from skipbench.bench.launch.progress import Display
 from skipbench.bench.report.selection import known_runs
 from skipbench.bench.report.store import Results, Store
-from skipbench.bench.report.wandb_log import require_server
+from skipbench.bench.report.wandb_log import published, require_server
 from skipbench.configs.entries import Run
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.places import data_folder
@@ -74,7 +74,7 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
     expected = known_runs(study, results, guess=True)
     missing = [work.run.entry for work in expected if work.pending]
     # Any candidate of a search may win, and be trained on the study's own seeds.
-    missing += [entry for arm in study.arms for entry in arm.candidates if missing and len(arm.candidates) > 1]
+    missing += [entry for arm in study.arms_to_run for entry in arm.candidates if missing and len(arm.candidates) > 1]
     if missing and launch.wandb == "online":
         require_server()
     if external.launched_rank():
@@ -104,12 +104,18 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
                     needs = {key: memory_needed(trial.peak_memory_bytes) for key, trial in trials.items()}
                     failures |= run_locally(jobs, needs, checked.pool, display)
             results = store.results()
+        _warn_of_unlogged(results.runs.keys() & labels.keys() - before, launch, store, console)
         if launch.save_predictions:
             _save_predictions(study, launch, store, results, console)
     results = store.results()
     return Sweep(
         results, len(results.runs.keys() & labels.keys() - before), {labels[key]: why for key, why in failures.items()}
     )
+
+
+def _warn_of_unlogged(trained: set[str], launch: Launch, store: Store, console: Console) -> None:
+    if launch.wandb != "disabled" and (count := len(trained - published(store.root, launch.wandb))):
+        console.print(f"W&B may lack {count} of the runs. Their records are whole, and `skipbench publish` logs them.")
 
 
 def _save_predictions(study: Study, launch: Launch, store: Store, results: Results, console: Console) -> None:

@@ -4,13 +4,15 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from skipbench.bench.probes.subject import Finding, Refused, Subject, lines
 from skipbench.configs.probes import Hessian
 from skipbench.models import Join
+
+EIGENVALUES = 3
 
 
 def measure(subject: Subject, spec: Hessian) -> Finding:
@@ -37,9 +39,16 @@ def measure(subject: Subject, spec: Hessian) -> Finding:
 
     count, random = len(gradient), np.random.RandomState(0)
     operator = LinearOperator((count, count), times, dtype=np.float64)
-    top = eigsh(operator, 1, which="LA", ncv=min(count, 12), tol=1e-2, v0=random.normal(size=count))[0][0]
+    try:
+        found = eigsh(operator, EIGENVALUES, which="LA", ncv=min(count, 16), tol=2e-2, v0=random.normal(size=count))[0]
+    except ArpackError:
+        raise Refused("the eigenvalue search did not settle, as where the loss is flat") from None
+    largest = sorted(map(float, found), reverse=True)
     draws = [float(signs @ times(signs)) for signs in (random.choice([-1.0, 1.0], count) for _ in range(spec.draws))]
     running = [total / number for number, total in enumerate(accumulate(draws), 1)]
-    series = {"trace, as estimated so far": running, "top eigenvalue": [float(top)] * spec.draws}
-    panel = lines("random vectors drawn", "curvature", range(1, spec.draws + 1), dict(series), "y")
-    return Finding({"top": float(top), "trace": running[-1]}, [panel])
+    drawn = range(1, spec.draws + 1)
+    panels = [
+        lines("random vectors drawn", "trace, as estimated so far", drawn, {"": running}),
+        lines("rank of the eigenvalue", "eigenvalue", range(1, len(largest) + 1), {"": largest}, "y"),
+    ]
+    return Finding({"top": largest[0], "trace": running[-1]}, [*panels])

@@ -90,8 +90,8 @@ def measure(subject: Subject, spec: Memory) -> Finding:
         sizes.append(inputs[0, 0].numel())
     training, inference, skips_training, skips_inference, times = zip(*rows, strict=True)
     values = {
-        "training": training[-1],
-        "inference": inference[-1],
+        "training": training[-1] / 1e6,
+        "inference": inference[-1] / 1e6,
         "skips_training": skips_training[-1] / training[-1],
         "skips_inference": skips_inference[-1] / inference[-1],
         "seconds": times[-1],

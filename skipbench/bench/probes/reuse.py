@@ -28,6 +28,10 @@ def reuse_map(block: Stack) -> Tensor:
     return cells
 
 
+def _over_even(cells: Tensor) -> Tensor:
+    return cells / cells.nanmean(0)
+
+
 def _distant_share(blocks: list[Stack]) -> float:
     return fmean(1 - float(reuse_map(block).diagonal()[1:].mean()) for block in blocks)
 
@@ -68,10 +72,10 @@ def measure(subject: Subject, spec: Reuse) -> Finding:
     middle = len(blocks) // 2
     maps = [
         heat(
-            f"weight share in block {middle + 1}, {name}",
+            f"block {middle + 1}, {name}: weight over an even share",
             "layer",
             "source (0: the block's input)",
-            reuse_map(each[middle]),
+            _over_even(reuse_map(each[middle])),
         )
         for name, each in (("this net", blocks), ("untrained", untrained))
     ]

@@ -20,5 +20,5 @@ def measure(subject: Subject, spec: Sizes) -> Finding:
         raise Refused("no skip carries anything")
     ratios = [over(skip, branch) if skip else float("nan") for skip, branch in terms]
     typical = median([skip / branch for skip, branch in terms if skip and branch] or [float("nan")])
-    panel = lines(DEPTH, "norm of the skip over that of the branch", range(1, len(terms) + 1), {"": ratios}, "y")
+    panel = lines(DEPTH, "skip's norm over branch's", range(1, len(terms) + 1), {"": ratios}, "y")
     return Finding({"skip_over_branch": typical}, [panel])

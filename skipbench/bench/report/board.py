@@ -197,7 +197,7 @@ def _rows(entries: list[list[RunRecord]], checked: dict[str, str]) -> list[Row]:
         rows.append(Row(entry, name, counted or records, len(counted) == len(entry.track.seeds), check))
     _rank([row for row in rows if row.complete])
     _compare_with_twins(rows)
-    return sorted(rows, key=lambda row: (not row.complete, row.rank or 0, -row.score.mean, row.name))
+    return sorted(rows, key=lambda row: (not row.complete, -row.score.mean, row.name))
 
 
 def _rank(rows: list[Row]) -> None:

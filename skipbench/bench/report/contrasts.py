@@ -11,6 +11,9 @@ from skipbench.bench.report.statistics import Estimate
 from skipbench.configs.metrics import Metric, metric
 from skipbench.configs.studies import Condition
 
+# Up to 15 % on ten classes counts as chance.
+MARGINS_ABOVE_CHANCE = 5
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -18,7 +21,6 @@ class Contrast:
     about: Metric
     # a - b or, against a fixed value, a alone, seed by seed. In logs for a ratio.
     found: Estimate
-    # Arms at chance agree only in having learnt nothing.
     at_chance: bool = False
     diverged: bool = False
     # The same difference subject by subject, averaged over seeds
@@ -43,6 +45,11 @@ class Contrast:
         gain = Estimate(self._sign * (self.found.mean - self._origin), self.found.deviation, self.found.count)
         relation = "better" if self.condition.relation in ("higher", "lower") else self.condition.relation
         return gain, relation, self._scaled(self.condition.margin or float(self.about.in_logs))
+
+    @property
+    def is_empty(self) -> bool:
+        """Nets that learnt nothing agree with each other, and say nothing about trained weights."""
+        return self.at_chance and (self.test[1] != "better" or "." in (self.condition.metric or ""))
 
     def summary(self) -> tuple[float, float, float]:
         """The mean and its 95 % interval, as a ratio where that is what it is."""
@@ -92,12 +99,12 @@ def measure(readings: Readings, condition: Condition) -> Contrast:
     if not all(len(each) == found.count for each in records):
         return Contrast(condition, about, found)
     _require_one_dtype(records)
-    at_chance = any(all(map(_at_chance, records[start : start + 2])) for start in range(0, len(records), 2))
+    spec = readings.study.probes.get(name.rpartition(".")[0])
+    untrained = spec is not None and spec.at == "init"
+    at_chance = not untrained and any(all(map(_at_chance, records[n : n + 2])) for n in range(0, len(records), 2))
     diverged = "." not in name and any(record.diverged for each in records for record in each)
     signed = [(sign, record) for sign, each in zip(signs, records, strict=True) for record in each]
-    return Contrast(
-        condition, about, found, at_chance and "." not in name, diverged, _over_subjects(name, signed, found.count)
-    )
+    return Contrast(condition, about, found, at_chance, diverged, _over_subjects(name, signed, found.count))
 
 
 def _require_one_dtype(records: list[list[RunRecord]]) -> None:
@@ -112,7 +119,7 @@ def _require_one_dtype(records: list[list[RunRecord]]) -> None:
 
 def _at_chance(records: list[RunRecord]) -> bool:
     track = records[0].run.entry.track
-    ceiling = (track.worst(track.metric) or 0) + (metric(track.metric).margin or 0)
+    ceiling = (track.worst(track.metric) or 0) + MARGINS_ABOVE_CHANCE * (metric(track.metric).margin or 0)
     return fmean(record.score(track.metric) or 0 for record in records) <= ceiling
 
 

@@ -1,6 +1,8 @@
 """Figures of training curves and probes."""
 
 import textwrap
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,9 @@ from skipbench.configs.families import skipless
 from skipbench.configs.metrics import metric_label
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+# Further arms get these, from Paul Tol.
+COLOURS = (*OKABE_ITO, "#882255", "#332288", "#999933", "#44AA99")
 LOOKS: Any = (("-", "o"), ("--", "s"), (":", "^"), ("-.", "x"))
 STYLE: Any = {
     "axes.spines.top": False,
@@ -34,6 +38,11 @@ def plain(text: str) -> str:
     return one_line(text).replace("$", r"\$")
 
 
+def _colours(arms: Mapping[str, Sequence[object]]) -> list[str]:
+    """Of the arms that have something to draw. Each keeps its colour in every figure of its study."""
+    return [colour for colour, records in zip(cycle(COLOURS), arms.values()) if records]
+
+
 def save(figure: Figure, path: Path) -> None:
     with atomically(path) as file:
         figure.savefig(file, format="png", dpi=130, metadata={"Software": None})
@@ -41,61 +50,48 @@ def save(figure: Figure, path: Path) -> None:
 
 @rc_context(STYLE)
 def draw_curves(title: str, arms: dict[str, list[RunRecord]], path: Path) -> None:
-    arms = {name: records for name, records in arms.items() if records}
-    names = list(dict.fromkeys(name for records in arms.values() for record in records for name in record.curves)) or [
-        "loss"
-    ]
-    figure = Figure(figsize=(4.2 * len(names) + 1.8, 3.6), layout="constrained")
-    panels = dict(zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True))
-    handles = []
-    for index, records in enumerate(arms.values()):
-        line: Any = "--" if skipless(records[0].run.entry.model) else ("-", "-.", ":")[index // len(COLOURS) % 3]
-        handles.append(Line2D([], [], color=COLOURS[index % len(COLOURS)], linestyle=line))
-        for name, axes in panels.items():
-            _draw_arm(
-                axes,
-                [np.array(record.curves[name]) for record in records if record.curves.get(name)],
-                handles[-1],
+    """A row for each track: the training loss, and beside it each seed's final score."""
+    drawn = [(name, records) for name, records in arms.items() if records]
+    rows: dict[str, list[tuple[str, list[RunRecord], str]]] = defaultdict(list)
+    for (name, records), colour in zip(drawn, _colours(arms), strict=True):
+        rows[records[0].run.entry.track.id].append((name, records, colour))
+    figure = Figure(figsize=(11, 3.3 * len(rows) + 0.3), layout="constrained")
+    for row, (losses, scores) in zip(rows.values(), figure.subplots(len(rows), 2, squeeze=False), strict=True):
+        track = row[0][1][0].run.entry.track
+        for place, (_, records, colour) in enumerate(row):
+            _draw_loss(losses, records, colour)
+            found = [record.score(track.metric) or 0 for record in records]
+            hollow = skipless(records[0].run.entry.model)
+            scores.plot(
+                found, [place] * len(found), "o", color=colour, fillstyle="none" if hollow else "full", alpha=0.8
             )
-    for name, axes in panels.items():
-        axes.set(xlabel="optimiser step", ylabel="training loss" if name == "loss" else metric_label(name))
-        axes.set_xlim(left=0)
-    # Most of the story is below where the loss starts, and a spike would flatten it.
-    losses = [value for records in arms.values() for record in records for _, value in record.curves.get("loss", ())]
-    if losses and "loss" in panels and max(losses) > (top := 1.3 * np.quantile(losses, 0.95)) > min(losses):
-        panels["loss"].set_ylim(0.95 * min(losses), top)
-    diverged = [sum(record.diverged for record in records) for records in arms.values()]
-    labels = [
-        plain(name[:40]) + f" ({count} diverged)" * (count > 0) for name, count in zip(arms, diverged, strict=True)
-    ]
-    if handles:
-        figure.legend(handles, labels, loc="outside right center", frameon=False)
-    figure.suptitle(
-        f"{plain(title)}: mean and range over seeds; dashed lines have no skips",
-        x=0.01,
-        ha="left",
-        size=11,
-    )
+        labels = [plain(name[:40]) + " (diverged)" * any(r.diverged for r in records) for name, records, _ in row]
+        scores.set_yticks(range(len(row)), labels)
+        for label, (*_, colour) in zip(scores.get_yticklabels(), row, strict=True):
+            label.set_color(colour)
+        scores.set(xlabel=f"{metric_label(track.metric)}, a point for each seed", ylim=(len(row) - 0.5, -0.5))
+        losses.set(xlabel=f"optimiser step on {plain(track.name[:40])}", ylabel="training loss: mean and range")
+        # A spike would flatten the rest.
+        every = [value for _, records, _ in row for record in records for _, value in record.curves.get("loss", ())]
+        if every and max(every) > (top := 1.3 * np.quantile(every, 0.95)) > min(every):
+            losses.set_ylim(0.95 * min(every), top)
+    figure.suptitle(f"{plain(title)}: dashed lines and hollow points have no skips", x=0.01, ha="left", size=11)
     save(figure, path)
 
 
-def _draw_arm(axes: Axes, curves: list[np.ndarray], look: Line2D) -> None:
-    if not curves:
-        return
-    length = min(map(len, curves))
-    steps, values = curves[0][:length, 0], np.stack([curve[:length, 1] for curve in curves])
-    colour, marker = look.get_color(), "o" if length < 25 else ""
-    axes.plot(steps, values.mean(0), color=colour, linestyle=look.get_linestyle(), marker=marker, markersize=4)
-    if length == 1:
-        axes.vlines(steps, values.min(0), values.max(0), color=colour, alpha=0.5)
-    else:
+def _draw_loss(axes: Axes, records: list[RunRecord], colour: str) -> None:
+    if curves := [np.array(record.curves["loss"]) for record in records if record.curves.get("loss")]:
+        length = min(map(len, curves))
+        steps, values = curves[0][:length, 0], np.stack([curve[:length, 1] for curve in curves])
+        axes.plot(steps, values.mean(0), "--" if skipless(records[0].run.entry.model) else "-", color=colour)
         axes.fill_between(steps, values.min(0), values.max(0), color=colour, alpha=0.15, linewidth=0)
 
 
 @rc_context(STYLE)
 def draw_probe(title: str, arms: dict[str, list[ProbeRecord]], path: Path) -> None:
     """Line panels set the arms side by side, averaged over seeds. Maps show each arm's first seed."""
-    arms = {plain(name[:40]): records for name, records in arms.items() if records}
+    handles = [Line2D([], [], color=colour) for colour in _colours(arms)]
+    arms = {name: records for name, records in arms.items() if records}
     plots = list(
         dict.fromkeys(p.y_label for records in arms.values() for p in records[0].panels if isinstance(p, Lines))
     )
@@ -105,7 +101,6 @@ def draw_probe(title: str, arms: dict[str, list[ProbeRecord]], path: Path) -> No
     rows = -(-count // columns)
     figure = Figure(figsize=(4 * columns + 2.2, 3.3 * rows + 0.3), layout="constrained")
     panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-    handles = [Line2D([], [], color=COLOURS[index % len(COLOURS)]) for index in range(len(arms))]
     for axes, y_label in zip(panels, plots, strict=False):
         by_arm = [
             [p for r in records for p in r.panels if isinstance(p, Lines) and p.y_label == y_label]
@@ -115,19 +110,24 @@ def draw_probe(title: str, arms: dict[str, list[ProbeRecord]], path: Path) -> No
     for axes, (name, panel) in zip(panels[len(plots) :], maps, strict=False):
         alike = np.concatenate([np.array(p.cells, float).ravel() for _, p in maps if p.x_label == panel.x_label])
         limits = np.nanmin(alike), np.nanmax(alike)
-        extent = (*panel.extent, *panel.extent) if panel.extent else None
+        extent = None
+        if panel.extent:
+            low, high = panel.extent
+            half = (high - low) / max(1, len(panel.cells) - 1) / 2
+            extent = (low - half, high + half, low - half, high + half)
         image = axes.imshow(
             np.array(panel.cells, float), origin="lower", aspect="auto", extent=extent, vmin=limits[0], vmax=limits[1]
         )
         axes.set(xlabel=plain(panel.x_label), ylabel=plain(panel.y_label))
-        axes.set_title(f"{name}\n{plain(panel.title)}", size=9)
+        axes.set_title(f"{plain(name[:40])}\n{plain(panel.title)}", size=9)
         axes.grid(False)
         for axis in (axes.xaxis, axes.yaxis) if extent is None else ():
             axis.set_major_locator(MaxNLocator(integer=True))
         figure.colorbar(image, ax=axes)
     if plots:
-        figure.legend(handles, list(arms), loc="outside right center", frameon=False)
-    figure.suptitle(plain(title), x=0.01, ha="left", size=11)
+        figure.legend(handles, [plain(name[:40]) for name in arms], loc="outside right center", frameon=False)
+    over = "; lines are means over seeds" * (bool(plots) and any(len(records) > 1 for records in arms.values()))
+    figure.suptitle(plain(title) + over, x=0.01, ha="left", size=11)
     save(figure, path)
 
 

@@ -8,7 +8,7 @@ from skipbench.bench.report.selection import chosen_entry
 from skipbench.bench.report.store import Results
 from skipbench.configs.entries import Entry, Run
 from skipbench.configs.metrics import Metric
-from skipbench.configs.studies import Arm, Study, metrics_on_offer
+from skipbench.configs.studies import Arm, Claim, Study, metrics_on_offer
 
 
 class Undecidable(Exception):
@@ -44,7 +44,7 @@ class Readings:
 
     def about(self, arm: str, metric: str) -> Metric:
         if arm not in self.arms:
-            raise Undecidable(f"{arm} was left out.")
+            raise Undecidable(f"The study has no arm {arm}.")
         offered = metrics_on_offer(self.arms[arm].candidates[0].track, self.study.probes)
         if metric not in offered:
             raise Undecidable(f"{arm} has no {metric}.")
@@ -71,19 +71,21 @@ class Readings:
             values.append(value)
         return values
 
-    @cached_property
-    def departures(self) -> tuple[str, ...]:
-        """What makes the verdicts exploratory, a change of claims after their results included."""
-        study, plans = self.study, self.results.studies
-        own = plans.get(study.id)
-        finished = [record.finished for arm in self.arms for record in self.records(arm)]
-        if own is None or not finished or min(finished) > own.declared:
-            return study.departures
-        tests = {claim.statement: claim.conditions for claim in study.claims}
-        revised = any(
-            (plan.study.name, plan.study.scale) == (study.name, study.scale)
-            and plan.declared < own.declared
-            and any(tests.get(claim.statement) != claim.conditions for claim in plan.study.claims)
-            for plan in plans.values()
-        )
-        return study.departures + ("its claims were changed after runs had finished",) * revised
+    def came_after_its_results(self, claim: Claim) -> bool:
+        """Whether a later version of the study brought in this test, or these seeds, once its runs had finished."""
+        study = self.study
+        plans = [
+            plan
+            for plan in self.results.studies.values()
+            if (plan.study.name, plan.study.scale) == (study.name, study.scale)
+        ]
+        stating = [
+            plan.declared
+            for plan in plans
+            if plan.study.seeds == study.seeds
+            and any(claim.conditions == other.conditions for other in plan.study.claims)
+        ]
+        if not stating or not any(plan.declared < min(stating) and not plan.study.departures for plan in plans):
+            return False
+        arms = {arm for condition in claim.conditions for arm in condition.a + condition.b}
+        return any(record.finished < min(stating) for arm in arms for record in self.records(arm))

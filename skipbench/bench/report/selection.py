@@ -55,7 +55,7 @@ def known_runs(study: Study, results: Results, guess: bool = False) -> list[Work
             add(parent)
         runs.setdefault(run.id, run)
 
-    for arm in study.arms:
+    for arm in study.arms_to_run:
         entry = chosen_entry(study, arm, results.runs) or (arm.candidates[0] if guess else None)
         final = [Run(entry=entry, seed=seed) for seed in study.seeds if entry]
         for run in tuning_runs(study, arm) + final:

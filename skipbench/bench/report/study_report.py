@@ -109,7 +109,7 @@ class StudyReport:
         records = {arm: readings.records(arm) for arm in readings.arms}
         if self.study.train and any(records.values()):
             draw_curves(self.title, records, folder / "curves.png")
-            drawn["curves.png"] = "Training loss and validation score by step"
+            drawn["curves.png"] = "Training loss by step, and final scores"
         for number, (name, spec) in enumerate(self.study.probes.items(), 1):
             taken = {arm: [record for record in readings.probes(arm, name) if record.panels] for arm in readings.arms}
             if any(taken.values()):

@@ -56,19 +56,21 @@ def judge(readings: Readings, claim: Claim) -> Verdict:
         return Verdict(claim, NO_VERDICT, notes=(str(reason),))
     tests = [contrast.test for contrast in measured]
     outcome, notes = statistics.decide_all(tests), []
-    if outcome == "inconclusive":
+    if any(contrast.is_empty for contrast in measured):
+        outcome = "inconclusive"
+        notes.append("The arms score at chance, so this shows nothing.")
+    elif outcome == "inconclusive":
         needed = statistics.seeds_needed(tests)
         notes.append(
             f"At these means and spreads, a new study would need about {needed} seeds to decide it."
             if needed
             else "The difference lies so near the margin that no practical number of seeds would decide it."
         )
-    elif outcome == "supported" and any(c.at_chance and c.test[1] != "better" for c in measured):
-        outcome = "inconclusive"
-        notes.append("The arms score at chance, so their agreement shows nothing.")
     if any(contrast.diverged for contrast in measured):
         notes.append("Diverged runs count with the track's worst score.")
-    departures = [*readings.departures, *filter(None, [claim.caveat])]
+    departures = [*readings.study.departures, *filter(None, [claim.caveat])]
+    if not readings.study.departures and readings.came_after_its_results(claim):
+        departures.append("the claim or its seeds changed after runs had finished")
     sameness = any(c.condition.relation == "same" and not c.about.counted for c in measured)
     if sameness and len(readings.study.seeds) < statistics.MIN_SEEDS_FOR_SAME:
         departures.append(f'"no different" calls for {statistics.MIN_SEEDS_FOR_SAME} seeds')

@@ -35,6 +35,8 @@ def tune_process(threads: int) -> None:
     torch.set_num_threads(threads)
     # Exact resume on a GPU needs the same kernels, summing in the same order, every time.
     torch.backends.cudnn.deterministic = True
+    # fp32 means fp32; cuDNN would round convolutions to TF32.
+    torch.backends.cudnn.allow_tf32 = False
     if platform.libc_ver()[0] == "glibc":
         # Left alone, glibc returns each large tensor to the system, and the next step faults it in again.
         libc = ctypes.CDLL(None)

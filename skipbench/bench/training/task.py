@@ -38,7 +38,7 @@ class Task(LightningModule):
         self.first_step = 0
         self.network = build_network(entry.model, entry.track.shape, seed)
         self.network.to(WEIGHT_DTYPES.get(entry.recipe.precision, torch.float32))
-        for parameter in self.network.parameters():
+        for parameter in self.network.parameters() if isinstance(self.network, Network) else ():
             parameter.data = channels_last(parameter.data)
         recipes.freeze(self.network, entry.recipe)
         self._observed: list[Observed] = []

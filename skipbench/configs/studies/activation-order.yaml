@@ -12,7 +12,9 @@ scales:
   cpu:
     base: {track: cifar10-16px}
     arms: {vit-pre-norm: {model.patch: 2}, vit-post-norm: {model.patch: 2}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4, model.depth: 20}}
+  quick:
+    base: {track: shapes-tiny, recipe.batch: 32, model.width: 8, model.depth: 20}
+    arms: {vit-pre-norm: &tiny {model: vit-tiny, track: shapes-short, model.width: 24, model.depth: 6}, vit-post-norm: *tiny}
   gpu:
     base: {track: cifar10-30epochs}
     arms: {vit-pre-norm: {model.width: 192}, vit-post-norm: {model.width: 192}}

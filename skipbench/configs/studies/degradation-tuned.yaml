@@ -5,7 +5,7 @@ arms:
 search: {grid: {recipe.learning_rate: [0.01, 0.1, 0.4]}}
 scales:
   cpu: {base: {track: cifar10-16px}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4}}
+  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 8}}
   gpu: {base: {track: cifar10-30epochs}}
 claims:
   - statement: With equal tuning, the deep plain net still reaches a worse training error

@@ -7,7 +7,7 @@ arms:
 seeds: [0, 1, 2]
 scales:
   cpu: {base: {track: cifar10-1epoch}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4}}
+  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 8}}
   gpu: {base: {track: cifar10-30epochs}}
   paper:
     faithful: true

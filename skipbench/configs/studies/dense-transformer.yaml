@@ -18,7 +18,7 @@ probes: {weights: depth-weights}
 scales:
   cpu: {base: {track: cifar10, model.width: 72}}
   quick:
-    base: {track: shapes-tiny, recipe.batch: 32, model.width: 24, model.depth: 3}
+    base: {model: vit-tiny, track: shapes-short, model.depth: 3}
     seeds: [0, 1, 2]
     arms:
       sr-vit: &small {track: shapes-tiny-sr2}

@@ -1,8 +1,8 @@
 description: Do skips prevent vanishing gradients, or make gradients better conditioned?
 base: {model: resnet56}
 arms:
-  resnet56: {}
-  resnet56-plain: {model.short: none}
+  residual: {}
+  plain: {model.short: none}
   # PyTorch's own initialisation shrinks the signal in each layer, as the nets of the vanishing-gradient story did.
   normless: {model.norm: none, model.init: torch, recipe.learning_rate: 0.01, probes: [start]}
   normless-plain: {model.norm: none, model.init: torch, recipe.learning_rate: 0.01, model.short: none, probes: [start]}
@@ -15,7 +15,7 @@ probes:
 scales:
   cpu: {base: {track: cifar10-16px}}
   quick:
-    base: {track: shapes-tiny, recipe.batch: 32, model.width: 4, model.depth: 32}
+    base: {track: shapes-tiny, recipe.batch: 32, model.width: 8, model.depth: 32}
     probes:
       curvature: {kind: hessian, examples: 16, draws: 3}
       surface: {kind: surface, examples: 32, points: 7}
@@ -32,16 +32,16 @@ claims:
   - statement: With BatchNorm too, a deep plain net's gradients vanish
     source: Common account
     conditions:
-      - {a: resnet56-plain, relation: lower, b: resnet56, metric: start.first_over_last}
+      - {a: plain, relation: lower, b: residual, metric: start.first_over_last}
   - statement: With BatchNorm, a deep plain net's gradients explode instead
     source: Yang 2019
     conditions:
-      - {a: resnet56-plain, relation: higher, b: resnet56, metric: start.first_over_last}
+      - {a: plain, relation: higher, b: residual, metric: start.first_over_last}
   - statement: Skips keep gradients from shattering
     source: Balduzzi 2017
     conditions:
-      - {a: resnet56, relation: higher, b: resnet56-plain, metric: shattering.similarity}
+      - {a: residual, relation: higher, b: plain, metric: shattering.similarity}
   - statement: Skips lead to a less sharply curved loss
     source: Li 2018
     conditions:
-      - {a: resnet56, relation: lower, b: resnet56-plain, metric: curvature.top}
+      - {a: residual, relation: lower, b: plain, metric: curvature.top}

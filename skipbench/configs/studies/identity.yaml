@@ -10,13 +10,13 @@ arms:
 scales:
   cpu: {}
   quick:
-    base: {recipe.batch: 32, model.width: 4}
+    base: {recipe.batch: 32}
     arms:
       copy8: &copying {track: shapes-tiny-identity}
       copy8-plain: *copying
       copy20: *copying
       copy20-plain: *copying
-      resnet56: &labelling {track: shapes-tiny}
+      resnet56: &labelling {track: shapes-tiny, model.width: 8}
       resnet56-plain: *labelling
       plain-from-identity: *labelling
   gpu:

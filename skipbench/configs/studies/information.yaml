@@ -7,7 +7,7 @@ probes:
   cka: cka
 scales:
   cpu: {base: {track: cifar10}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4}, probes: {linear: {kind: linear, examples: 200}}}
+  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 8}, probes: {linear: {kind: linear, examples: 200}}}
   gpu: {base: {track: cifar10-30epochs}}
 claims:
   - statement: Without skips, the stream still changes little from one block to the next

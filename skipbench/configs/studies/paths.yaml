@@ -6,7 +6,7 @@ arms:
 probes: {lesions: lesions, paths: paths, sizes: sizes}
 scales:
   cpu: {base: {track: cifar10}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4}, arms: {vit: {model.width: 24}}}
+  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 8}, arms: {vit: {model: vit-tiny, track: shapes-short, model.width: 24}}}
   gpu: {base: {track: cifar10-30epochs}}
   # The recipe is the paper's for the ResNets; it has no ViT.
   paper:

@@ -10,7 +10,7 @@ seeds: [0, 1, 2, 3, 4]
 probes: {linear: linear, channels: positions}
 scales:
   cpu: {base: {track: cifar10, model.width: 72}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 24}, seeds: [0, 1, 2]}
+  quick: {base: {model: vit-tiny, track: shapes-short}, seeds: [0, 1, 2]}
   gpu: {base: {track: cifar10-30epochs}}
 published:
   - Zhou 2024 reports gains of 0.1 to 0.5 points from concatenating learned positions, without error bars.

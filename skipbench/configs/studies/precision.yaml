@@ -19,7 +19,7 @@ probes:
   rounding: {kind: rounding, at: init}
 scales:
   cpu: {base: {track: cifar10-8px}}
-  quick: {base: {track: shapes-tiny, track.data.size: 8, track.samples: 160, recipe.batch: 16}}
+  quick: {base: {track: shapes-tiny, track.data.size: 8, track.samples: 640, recipe.batch: 16}}
   gpu: {base: {track: cifar10, model.width: 16}}
 claims:
   - statement: This plain net's gradients vanish, so that fp32 loses updates which fp64 keeps

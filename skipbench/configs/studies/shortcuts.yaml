@@ -11,7 +11,7 @@ arms:
   dropout: {model.short: {kind: dropout, rate: 0.5}}
 scales:
   cpu: {base: {track: cifar10-16px}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 4, model.depth: 20}}
+  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 8, model.depth: 20}}
   gpu: {base: {track: cifar10-30epochs}}
   paper: {faithful: true, base: {model: resnet110-he2016, track: cifar10-he2015}, seeds: [0, 1, 2, 3, 4]}
 published:

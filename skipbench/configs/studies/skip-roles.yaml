@@ -19,7 +19,7 @@ scales:
   quick:
     base: {model.width: 4}
     arms:
-      resnet: &pictures {track: shapes-tiny, recipe.batch: 32, model.depth: 20}
+      resnet: &pictures {track: shapes-tiny, recipe.batch: 32, model.depth: 20, model.width: 8}
       resnet-none: *pictures
       resnet-supervised: *pictures
       resnet-forward-only: *pictures

@@ -9,7 +9,7 @@ arms:
 scales:
   cpu: {base: {track: cifar10, model.width: 72}}
   quick:
-    base: {track: shapes-tiny, recipe.batch: 32, model.width: 24}
+    base: {model: vit-tiny, track: shapes-short}
     arms:
       tune-all: &larger {track: shapes-tiny, track.data.size: 24, track.samples: 640}
       tune-attention: *larger

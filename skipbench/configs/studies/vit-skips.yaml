@@ -10,7 +10,7 @@ probes:
   end: collapse
 scales:
   cpu: {base: {track: cifar10, model.width: 72}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32, model.width: 24}}
+  quick: {base: {model: vit-tiny, track: shapes-short}}
   gpu: {base: {track: cifar10-30epochs}}
 published:
   - >-

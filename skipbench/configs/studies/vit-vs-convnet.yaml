@@ -5,7 +5,7 @@ arms:
 seeds: [0, 1, 2, 3, 4]
 scales:
   cpu: {base: {track: cifar10-16px}, arms: {vit: {model.patch: 2}}}
-  quick: {base: {track: shapes-tiny, recipe.batch: 32}, arms: {resnet20: {model.width: 4}}, seeds: [0, 1, 2]}
+  quick: {base: {track: shapes-short, recipe.batch: 32}, arms: {resnet20: {model.width: 4}, vit: {model: vit-tiny}}, seeds: [0, 1, 2]}
   gpu: {base: {track: cifar10-30epochs}}
 published:
   - Smith 2023, after pre-training on JFT-4B, finds 90.3 % on ImageNet for NFNet-F7+ and 90.2 % for ViT-g/14 at like compute.

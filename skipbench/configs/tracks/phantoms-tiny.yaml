@@ -1,4 +1,4 @@
-description: Generated heads of 24 x 24 x 24 voxels, 60 patches; only for seeing that a study works
+description: Generated heads of 24 x 24 x 24 voxels, 60 patches; for demonstrations
 extends: phantoms
 data: {grid: [24, 24, 24], train: 3, validation: 2, test: 2}
 task: {patch: [16, 16, 16], tolerance_mm: 8}

@@ -1,4 +1,4 @@
-description: Generated pictures, 1,600 samples; only for seeing that a study works
+description: Generated pictures of upright, bright outlines, 1,600 samples; for demonstrations
 extends: shapes
-data: {train: 1600, validation: 100, test: 200}
+data: {easy: true, train: 1600, validation: 100, test: 200}
 samples: 1600
