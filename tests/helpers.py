@@ -50,6 +50,21 @@ def study_file(arms, name="study", **fields):
     return path
 
 
+def slowed():
+    """Settings under which a step takes 60 ms or more until the file `slow` is removed, however fast the machine."""
+    Path("slow").touch()
+    Path("slowed.py").write_text(f"""
+import os, time
+from skipbench.models.joins.sums import Add
+
+class Slowed(Add):
+    def weigh(self, stream, y):
+        time.sleep(0.02 * os.path.exists({str(Path("slow").resolve())!r}))
+        return super().weigh(stream, y)
+""")
+    return {"model.short": {"kind": "custom", "source": "slowed.py:Slowed"}, "model.dropout": 0.1}
+
+
 def command(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
 

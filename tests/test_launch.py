@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import COMMAND, QUIET, TINY, claim, command, study_file, tiny, tiny_unet, train_here, wait_for
+from helpers import COMMAND, QUIET, TINY, claim, command, slowed, study_file, tiny, tiny_unet, train_here, wait_for
 
 import skipbench
 from skipbench.bench.launch import pool
@@ -125,9 +125,10 @@ def test_a_model_that_cannot_be_built_stops_the_study_before_anything_trains():
 
 
 def test_kills_lose_nothing_and_change_nothing():
-    arms = {"a": {}, "b": {"model.short": "none"}}
-    study = study_file(arms, base={"track.samples": 16 * 60 * KILLS, "model.dropout": 0.1}, seeds=[0, 1])
-    arguments = [*COMMAND, "run", study, "--checkpoint-seconds=0.05", *OPTIONS]
+    arms = {"a": {}, "b": {"model.width": 2}}
+    study = study_file(arms, base=slowed() | {"track.samples": 16 * (24 + 7 * KILLS)}, seeds=[0, 1])
+    lanes = f"--devices=cpu:{min(2, pool.available_cores())}"
+    arguments = [*COMMAND, "run", study, "--checkpoint-seconds=0.2", *OPTIONS, lanes]
     chance, seen = random.Random(0), {}
     for kill in range(KILLS):
         started = time.time()
@@ -146,6 +147,7 @@ def test_kills_lose_nothing_and_change_nothing():
         now = {path: path.read_bytes() for path in STORE.records.glob("*.run.json")}
         assert seen.items() <= now.items()
         seen = now
+    Path("slow").unlink()
     assert not skipbench.run_study(study, QUIET).failures
     skipbench.run_study(study, replace(QUIET, out="whole"))
     assert hashes("runs") == hashes("whole") and len(list(STORE.records.glob("*.run.json"))) == 4

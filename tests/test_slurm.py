@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, QUIET, study_file, wait_for
+from helpers import COMMAND, QUIET, slowed, study_file, wait_for
 
 import skipbench
 from skipbench.bench.report.store import Store
@@ -77,13 +77,15 @@ def cluster(monkeypatch):
 
 
 def test_a_study_survives_a_requeue_and_gives_the_local_results(cluster):
-    study = study_file({"a": {}}, base={"track.samples": 16 * 500, "model.dropout": 0.1}, seeds=[0, 1])
+    study = study_file({"a": {}}, base=slowed() | {"track.samples": 16 * 500}, seeds=[0, 1])
     options = ["--partition=main", "--gpus=0", "--cpus=1", "--time=10", "--wandb=disabled", "--devices=cpu"]
     with subprocess.Popen([*COMMAND, "run", study, *options, "--checkpoint-seconds=0.1"]) as launcher:
         try:
             wait_for(lambda: len({path.parent for path in Path("runs").glob("work/*/step-*.pt")}) == 2)
             jobs = slurm("squeue", "--noheader", "--array", "--format=%i").split()
             subprocess.run(["scontrol", "requeue", ",".join(jobs)], check=True)
+            wait_for(lambda: "RUNNING" not in slurm("squeue", "--noheader", "--format=%T"))
+            Path("slow").unlink()
             assert launcher.wait(240) == 0
         finally:
             launcher.terminate()

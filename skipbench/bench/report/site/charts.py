@@ -74,7 +74,7 @@ def curves(records: Sequence[RunRecord]) -> list[Chart]:
     return [
         _lines("optimiser step", label, {f"seed {r.run.seed}": r.curves.get(name, ()) for r in records})
         for name, label in labels.items()
-        if any(r.curves.get(name) for r in records)
+        if any(len(r.curves.get(name, ())) > 1 for r in records)
     ]
 
 
