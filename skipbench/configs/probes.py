@@ -57,7 +57,7 @@ class Shattering(ProbeBase):
 class Hessian(ProbeBase):
     kind: Literal["hessian"] = "hessian"
     examples: Examples = 64
-    draws: Annotated[Count, Field(le=10_000)] = 10
+    draws: Annotated[Count, Field(le=10_000)] = 30
     gives = {"top": ratio("top Hessian eigenvalue"), "trace": Metric("Hessian trace", "", 1, margin=None)}
 
 

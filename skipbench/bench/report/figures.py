@@ -149,12 +149,14 @@ def _draw_lines(axes: Axes, by_arm: list[list[Lines]], handles: list[Line2D]) ->
                     color=handle.get_color(),
                     linestyle=style,
                     marker=marker,
-                    markersize=3.5 if len(mean) < 40 else 0,
+                    markersize=8 if len(mean) == 1 else 3.5 * (len(mean) < 40),
                 )
     axes.set(xlabel=plain(first.x_label), ylabel=textwrap.fill(plain(first.y_label), 38))
     if in_logs and any(np.ma.count(line.get_ydata()) for line in axes.lines):
         axes.set_yscale("log")
-    if "x" in first.log:
+    if len(first.x) == 1:
+        axes.set_xticks(first.x)
+    elif "x" in first.log:
         axes.set_xscale("log")
     elif all(float(x).is_integer() for x in first.x):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

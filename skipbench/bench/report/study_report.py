@@ -117,6 +117,7 @@ class StudyReport:
                 when = {"init": "initial weights", "final": "final weights"}.get(
                     str(spec.at), f"after {spec.at} of the steps"
                 )
+                when = "weights at that loss" if spec.kind == "at-loss" else when
                 drawn[file] = f"Probe {spec.kind}, {when}"
                 draw_probe(f"{self.title}: {spec.kind}, {when}", taken, folder / file)
         return drawn

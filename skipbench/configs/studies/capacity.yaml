@@ -11,7 +11,7 @@ scales:
   quick:
     base: {track: shapes-tiny, recipe.batch: 32, model.width: 8}
     seeds: [0, 1, 2]
-    probes: {level: {kind: at-loss, loss: 2.0}, rewrite: {kind: rewrite, steps: 20}}
+    probes: {level: {kind: at-loss, loss: 2.15}, rewrite: {kind: rewrite, steps: 20}}
   gpu: {base: {track: cifar10-30epochs}, probes: {level: {kind: at-loss, loss: 0.4}}}
 claims:
   - statement: A plain net a few times the size computes exactly what a trained ResNet does

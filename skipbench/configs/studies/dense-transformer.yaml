@@ -3,13 +3,13 @@ base: {model: vit}
 arms:
   vit: {probes: []}
   averaged: {model.long: depth-average}
-  fused: {model.long: {kind: fusion, group: 3, growth: 12}, probes: []}
+  fused: {model.long: {kind: fusion, group: 3, growth: 12}, match: {arm: vit}, probes: []}
   u-shaped: {model.long: u-shaped, probes: []}
   hyper: {model.short: {kind: hyper, dynamic: true}}
   attending: {model.short: depth-attention}
   sr-vit: &sr {track: cifar10-sr2, model.patch: 2, probes: []}
   sr-averaged: {<<: *sr, model.long: depth-average}
-  sr-fused: {<<: *sr, model.long: {kind: fusion, group: 3, growth: 12}}
+  sr-fused: {<<: *sr, model.long: {kind: fusion, group: 3, growth: 12}, match: {arm: sr-vit}}
   sr-u-shaped: {<<: *sr, model.long: u-shaped}
   sr-hyper: {<<: *sr, model.short: {kind: hyper, dynamic: true}}
   sr-attending: {<<: *sr, model.short: depth-attention}

@@ -6,20 +6,20 @@ base:
   model.init: torch
   recipe: {learning_rate: 0.02, clip_norm: 5, weight_decay: 0}
 arms:
-  plain-fp16: {model.short: none, recipe.precision: fp16-true}
-  plain-bf16: {model.short: none, recipe.precision: bf16-true}
-  plain-fp32: {model.short: none, recipe.precision: fp32}
+  plain-fp16: {model.short: none, recipe.precision: fp16-true, probes: []}
+  plain-bf16: {model.short: none, recipe.precision: bf16-true, probes: []}
+  plain-fp32: {model.short: none, recipe.precision: fp32, probes: []}
   plain-fp64: {model.short: none, recipe.precision: fp64}
-  residual-fp16: {recipe.precision: fp16-true}
-  residual-bf16: {recipe.precision: bf16-true}
-  residual-fp32: {recipe.precision: fp32}
+  residual-fp16: {recipe.precision: fp16-true, probes: []}
+  residual-bf16: {recipe.precision: bf16-true, probes: []}
+  residual-fp32: {recipe.precision: fp32, probes: []}
   residual-fp64: {recipe.precision: fp64}
 probes:
   start: {kind: gradients, at: init}
   rounding: {kind: rounding, at: init}
 scales:
   cpu: {base: {track: cifar10-8px}}
-  quick: {base: {track: shapes-tiny, track.data.size: 8, track.samples: 640, recipe.batch: 16}}
+  quick: {base: {track: shapes-tiny, track.data.size: 8, track.samples: 3200, recipe.batch: 16}}
   gpu: {base: {track: cifar10, model.width: 16}}
 claims:
   - statement: This plain net's gradients vanish, so that fp32 loses updates which fp64 keeps
