@@ -4,7 +4,7 @@ base:
   model.width: 4
   model.norm: none
   model.init: torch
-  recipe: {learning_rate: 0.02, clip_norm: 5, weight_decay: 0}
+  recipe: {learning_rate: 0.1, clip_norm: 1, weight_decay: 0}
 arms:
   plain-fp16: {model.short: none, recipe.precision: fp16-true, probes: []}
   plain-bf16: {model.short: none, recipe.precision: bf16-true, probes: []}
