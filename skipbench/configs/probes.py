@@ -76,7 +76,7 @@ class Sizes(ProbeBase):
 
 class Lesions(ProbeBase):
     kind: Literal["lesions"] = "lesions"
-    examples: Examples = 400
+    examples: Examples = 250
     gives = {
         "one": score("median score lost without one block"),
         "quarter": score("score lost without a quarter of the blocks"),
