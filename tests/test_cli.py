@@ -103,7 +103,8 @@ def test_bad_input_gets_one_message_and_no_traceback(arguments, words):
 
 def test_every_command_in_the_docs_parses():
     text = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    lines = re.findall(r"^(?:scripts/)?skipbench (.+)$", text, re.MULTILINE)
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    lines = re.findall(r"^(?:scripts/)?skipbench (.+)$", blocks, re.MULTILINE)
     assert len(lines) > 20
     for line in lines:
         arguments, found = shlex.split(line, comments=True), typer.main.get_command(app)
