@@ -18,7 +18,7 @@ WandbMode = Literal["offline", "online", "disabled"]
 class Job:
     run: Run
     store: Store
-    data_dir: Path | None = None
+    data_dir: Path | str | None = None
     wandb: WandbMode = "offline"
     study: str | None = None
     parent_weights: Path | None = None

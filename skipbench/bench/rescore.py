@@ -19,7 +19,7 @@ def data_at_hand(track: Track, data_dir: Path | str | None) -> StepDataModule | 
     """Never a download, and never a user's own data or code."""
     if not track.data.public or (isinstance(track.data, Generated) and track.data.values > MAX_VALUES_TO_GENERATE):
         return None
-    data = build_datamodule(track, 1, 0, Path(data_dir) if data_dir else None)
+    data = build_datamodule(track, 1, 0, data_dir)
     if not data.is_at_hand():
         return None
     data.setup()

@@ -11,7 +11,7 @@ from skipbench.datamodules.images import ImageDataModule
 __all__ = ["CustomDataModule", "ImageDataModule", "StepDataModule", "build_datamodule"]
 
 
-def build_datamodule(track: Track, batch: int, seed: int = 0, data_dir: Path | None = None) -> StepDataModule:
+def build_datamodule(track: Track, batch: int, seed: int = 0, data_dir: Path | str | None = None) -> StepDataModule:
     if isinstance(track.data, ImageData):
         return ImageDataModule(track, batch, seed, data_dir)
     if isinstance(track.data, CustomData):

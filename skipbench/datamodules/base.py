@@ -49,7 +49,7 @@ class StepDataModule(LightningDataModule):
     # Training metrics come from this many training examples, in eval mode and without augmentation.
     scored_train_examples = 5000
 
-    def __init__(self, track: Track, batch: int, seed: int = 0, data_dir: Path | None = None) -> None:
+    def __init__(self, track: Track, batch: int, seed: int = 0, data_dir: Path | str | None = None) -> None:
         super().__init__()
         self.track, self.batch, self.seed = track, batch, seed
         self.data_dir = data_folder(data_dir)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
 
@@ -38,7 +37,7 @@ def check(entries: Sequence[Entry], launch: Launch, runs: int, with_data: bool) 
                 needs_synced_norms(build_task(entry).to(device), pool.per_run)
     if with_data:
         for entry in {entry.track.id: entry for entry in entries}.values():
-            load_data(entry, 0, Path(launch.data_dir) if launch.data_dir else None, "cpu")
+            load_data(entry, 0, launch.data_dir, "cpu")
     trials = {}
     for key, entry in by_workload(entries).items():
         with located(entry.name):

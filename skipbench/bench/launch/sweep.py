@@ -104,13 +104,11 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
                     needs = {key: memory_needed(trial.peak_memory_bytes) for key, trial in trials.items()}
                     failures |= run_locally(jobs, needs, checked.pool, display)
             results = store.results()
-        _warn_of_unlogged(results.runs.keys() & labels.keys() - before, launch, store, console)
+        trained = (results.runs.keys() & labels.keys()) - before
+        _warn_of_unlogged(trained, launch, store, console)
         if launch.save_predictions:
             _save_predictions(study, launch, store, results, console)
-    results = store.results()
-    return Sweep(
-        results, len(results.runs.keys() & labels.keys() - before), {labels[key]: why for key, why in failures.items()}
-    )
+    return Sweep(store.results(), len(trained), {labels[key]: why for key, why in failures.items()})
 
 
 def _warn_of_unlogged(trained: set[str], launch: Launch, store: Store, console: Console) -> None:
@@ -142,10 +140,11 @@ def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list
             continue
         if run.id in results.runs and any(probe.at == "final" for probe in work.probes):
             weights_of(run)
-        data_dir = Path(launch.data_dir) if launch.data_dir else None
         start = weights_of(parent) if parent else None
         pending = work.untrained, work.probes, results.paths.get(run.id)
-        jobs.append(Job(run, store, data_dir, launch.wandb, study.name, start, launch.checkpoint_seconds, *pending))
+        jobs.append(
+            Job(run, store, launch.data_dir, launch.wandb, study.name, start, launch.checkpoint_seconds, *pending)
+        )
     return jobs
 
 

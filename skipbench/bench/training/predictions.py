@@ -22,7 +22,7 @@ def save_predictions(run: Run, record: RunRecord, weights: Path, folder: Path, l
     hardware.tune_process(record.environment.threads)
     task = Segmenter(run.entry).to(device).eval()
     task.network.load_state_dict(checkpoints.load(weights)["network"])
-    data = load_data(run.entry, run.seed, Path(launch.data_dir) if launch.data_dir else None, device)
+    data = load_data(run.entry, run.seed, launch.data_dir, device)
     for split in run.entry.track.data.splits[1:]:
         (folder / split).mkdir(parents=True, exist_ok=True)
         taken: set[str] = set()

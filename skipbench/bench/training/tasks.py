@@ -33,7 +33,7 @@ def initial_task(run: Run, parent_weights: Path | None) -> Task:
 
 
 def load_data(
-    entry: Entry, seed: int, data_dir: Path | None, device: str, rank: int = 0, world: int = 1
+    entry: Entry, seed: int, data_dir: Path | str | None, device: str, rank: int = 0, world: int = 1
 ) -> StepDataModule:
     data = build_datamodule(entry.track, entry.recipe.batch, seed, data_dir)
     data.device, data.rank, data.world = torch.device(device), rank, world
