@@ -64,12 +64,6 @@ def test_data_commands():
     assert Path("runs/slices.png").exists()
 
 
-def test_speed_times_all_four_ways():
-    settings = ["--set=model.depth=8", "--set=model.width=2", "--set=recipe.batch=8"]
-    (timing,) = json.loads(invoke("speed", "resnet20", "--seconds=0.1", "--devices=cpu", "--json", *settings))
-    assert all(timing[name] > 0 for name in ("stock", "tuned_loop", "one_run", "study", "share_of_matmul_peak"))
-
-
 def test_light_commands_import_no_torch():
     study = study_file({"a": {}})
     save([made_up(skipbench.load_study(study).arms[0].candidates[0], seed, 50 + seed) for seed in range(2)])

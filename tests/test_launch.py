@@ -79,7 +79,7 @@ def test_devices_that_are_not_there_are_refused(devices, visible):
 
 
 def test_runs_spread_over_gpus_and_share_one_only_where_they_fit():
-    gpus = pool.make_pool({0: 10 * GB, 2: 10 * GB}, 16, 64 * GB, 20, 1, None)
+    gpus = pool.make_pool({0: 10 * GB, 2: 10 * GB}, 16, 64 * GB, 20, 1, None, per_gpu=4)
     claims = [gpus.claim(4 * GB) for _ in range(5)]
     assert [claim and claim[0].name for claim in claims] == ["cuda:0", "cuda:2", "cuda:0", "cuda:2", None]
     gpus.release(claims[1], 4 * GB)

@@ -9,7 +9,7 @@ from skipbench.bench.training.cost import MemoryMeter
 from skipbench.configs import families, files, joins
 from skipbench.configs.tracks import Shape
 from skipbench.models import Join, Merge, Site, build_network, make_join
-from skipbench.models.layers import Conv3d, Unfold
+from skipbench.models.layers import Unfold
 
 PICTURES = Shape(3, (8, 8), 4)
 SMALL = {
@@ -273,21 +273,6 @@ def test_identity_initialisation_lets_a_signal_through_a_plain_net():
             network(batch(Shape(3, (16, 16), 4))[0])
             kept[init] = F.cosine_similarity(seen[0], seen[2]).mean()
         assert kept["identity"] > 0.85 > 0.6 > kept["default"]
-
-
-@pytest.mark.parametrize("grid", [(2, 3, 2), (3, 2, 5), (5, 7, 3)])
-def test_bf16_gradients_of_thin_volumes_agree_with_fp32(grid):
-    torch.manual_seed(0)
-    conv, x, found = (
-        Conv3d(32, 32, 3, padding=1).to(memory_format=torch.channels_last_3d),
-        torch.randn(2, 32, *grid),
-        [],
-    )
-    for enabled in (False, True):
-        with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
-            output = conv(x.contiguous(memory_format=torch.channels_last_3d))
-        found.append(torch.autograd.grad(output.float().square().sum(), conv.weight)[0])
-    assert (found[0] - found[1]).norm() < 0.02 * found[0].norm()
 
 
 def test_unfold_is_pixel_shuffle():

@@ -23,6 +23,7 @@ class Job:
     study: str | None = None
     parent_weights: Path | None = None
     checkpoint_seconds: float = 60
+    compile: bool | None = None
     trains: bool = True
     probes: tuple[ProbeSpec, ...] = ()
     # Where the run's record was found, if it has one.

@@ -24,8 +24,9 @@ def random_state(*key: int | str) -> np.random.RandomState:
 
 
 def channels_last(x: Tensor) -> Tensor:
-    formats = {4: torch.channels_last, 5: torch.channels_last_3d}
-    return x.contiguous(memory_format=formats.get(x.ndim, torch.contiguous_format))
+    layout = {4: torch.channels_last, 5: torch.channels_last_3d}.get(x.ndim, torch.contiguous_format)
+    # With one channel `contiguous` changes nothing, yet a convolution picks its output's layout by the strides.
+    return x.contiguous(memory_format=layout).to(memory_format=layout)
 
 
 @dataclass

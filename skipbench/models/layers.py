@@ -9,28 +9,33 @@ from torch import Tensor, nn
 
 from skipbench.configs.families import Family, Norm
 from skipbench.configs.tracks import Shape
+from skipbench.models import kernels
 
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 
 
 class Conv3d(nn.Conv3d):
     def forward(self, input: Tensor) -> Tensor:
+        in_bf16 = torch.is_autocast_enabled("cpu") or self.weight.dtype == torch.bfloat16
+        if input.device.type != "cpu" or not in_bf16:
+            return super().forward(input)
         # On CPUs, bf16 returns garbage weight gradients for very thin maps, which would pass for divergence.
-        if input.device.type == "cpu" and min(input.shape[2:]) <= 2 * self.stride[0]:
+        if min(input.shape[2:]) <= 2 * self.stride[0] * self.dilation[0]:
+            bias = None if self.bias is None else self.bias.float()
             with torch.autocast("cpu", enabled=False):
-                return super().forward(input.to(self.weight.dtype))
+                return self._conv_forward(input.float(), self.weight.float(), bias).bfloat16()
+        if self.dilation[0] > 1 and self.bias is None:
+            return kernels.dilated_conv3d(input, self.weight, self.dilation[0])
         return super().forward(input)
 
 
 class InstanceNorm(nn.Module):
-    """As torch's, for any rank, but it keeps a channels-last layout and copies nothing."""
-
     def __init__(self, width: int) -> None:
         super().__init__()
         self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.group_norm(x, len(self.weight), self.weight, self.bias)
+        return kernels.instance_norm(x, self.weight, self.bias)
 
 
 class DropPath(nn.Module):
@@ -52,8 +57,9 @@ class PaddedShortcut(nn.Module):
         self.extra, self.stride = extra, stride
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x[(slice(None),) * 2 + (slice(None, None, self.stride),) * (x.ndim - 2)]
-        return F.pad(x.movedim(1, -1), (self.extra // 2, self.extra - self.extra // 2)).movedim(-1, 1)
+        # Sliced with the channels last, so that the gradient comes back in that layout too.
+        x = x.movedim(1, -1)[(slice(None),) + (slice(None, None, self.stride),) * (x.ndim - 2)]
+        return F.pad(x, (self.extra // 2, self.extra - self.extra // 2)).movedim(-1, 1)
 
 
 class Halve(nn.Module):
@@ -66,9 +72,8 @@ class Halve(nn.Module):
 
 class GlobalMean(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        # The adaptive pools return a channels-last gradient; that of `mean` makes later kernels convert.
-        pool = (F.adaptive_avg_pool1d, F.adaptive_avg_pool2d, F.adaptive_avg_pool3d)[x.ndim - 3]
-        return pool(x, 1).flatten(1)
+        # With the channels last, so that the gradient comes back in that layout too.
+        return x.movedim(1, -1).flatten(1, -2).mean(1)
 
 
 class Unfold(nn.Module):

@@ -44,21 +44,27 @@ def probe(
 
 
 def speed(
-    models: Annotated[
-        list[str] | None, Argument(help="The default is resnet20, resnet56, densenet-bc100, vit and unet.")
-    ] = None,
-    seconds: Annotated[float, Option(min=0.1, help="About how long each timing lasts.")] = 15,
+    models: Annotated[list[str] | None, Argument(help="The default is one model of each family and task.")] = None,
+    seconds: Annotated[float, Option(min=0.1, help="About how long each timing lasts.")] = 5,
+    rounds: Annotated[int, Option(min=1, help="Give the median of this many timings.")] = 3,
     assignments: options.Assignments = None,
     devices: options.Devices = "auto",
+    runs_per_gpu: options.RunsPerGpu = 1,
+    compile_step: options.Compile = None,
     as_json: options.Json = False,
 ) -> None:
     """Time training here, beside a tutorial Lightning script and a tuned bare loop."""
+    from skipbench.bench.launch.options import Launch
     from skipbench.bench.speed import compare
     from skipbench.configs.layers import parse_assignments
 
+    launch = Launch(devices=devices, runs_per_gpu=runs_per_gpu, compile=compile_step)
     with exit_on_signal():
-        timings = compare.measure(models or (), seconds, devices, parse_assignments(assignments or ()))
+        timings = compare.measure(models or (), seconds, rounds, launch, parse_assignments(assignments or ()))
     if as_json:
         return show_json([vars(timing) for timing in timings])
     show_table(compare.table(timings))
-    say(f"Training samples a second on generated data of the real size. {timings[0].hardware}.")
+    machines = "; ".join(dict.fromkeys(timing.hardware for timing in timings))
+    say(f"Training samples a second on generated data of the real size. {machines}.")
+    if any(timing.stock_network == "skipbench" for timing in timings):
+        say("* No library has this network, so the stock script trains skipbench's, in fp32 and the default layout.")

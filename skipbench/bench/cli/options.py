@@ -35,4 +35,15 @@ DevicesPerRun = Annotated[
     int | None, Option(min=1, max=64, help="Train each run on this many devices.", rich_help_panel=WHERE)
 ]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads for each run.", rich_help_panel=WHERE)]
+RunsPerGpu = Annotated[
+    int, Option(min=1, max=64, help="Let this many runs share a GPU, where they fit.", rich_help_panel=WHERE)
+]
+Compile = Annotated[
+    bool | None,
+    Option(
+        "--compile/--no-compile",
+        help="Use torch.compile, with CUDA graphs on a GPU. The default is where it is known to pay.",
+        rich_help_panel=WHERE,
+    ),
+]
 CheckpointSeconds = Annotated[float, Option(min=0, help="Time between checkpoints.", rich_help_panel=WHERE)]

@@ -30,6 +30,8 @@ def run(
     devices: options.Devices = "auto",
     devices_per_run: options.DevicesPerRun = None,
     threads: options.Threads = None,
+    runs_per_gpu: options.RunsPerGpu = 1,
+    compile_step: options.Compile = None,
     checkpoint_seconds: options.CheckpointSeconds = 60,
     slurm: Annotated[bool, Option("--slurm", help="Submit the runs as a job array.", rich_help_panel=SLURM)] = False,
     partition: Annotated[str | None, Option(help="Implies --slurm.", rich_help_panel=SLURM)] = None,
@@ -59,6 +61,8 @@ def run(
         cluster,
         checkpoint_seconds,
         save_predictions,
+        runs_per_gpu,
+        compile_step,
     )
     plan = api.load_study(study, scale, seeds, only or (), parse_assignments(assignments or ()))
     if dry_run:
@@ -90,6 +94,7 @@ def train(
     devices: options.Devices = "auto",
     devices_per_run: options.DevicesPerRun = None,
     threads: options.Threads = None,
+    compile_step: options.Compile = None,
     checkpoint_seconds: options.CheckpointSeconds = 60,
 ) -> None:
     """Train one model with one seed."""
@@ -112,6 +117,7 @@ def train(
         None,
         checkpoint_seconds,
         save_predictions,
+        compile=compile_step,
     )
     entry = api.load_entry(model, data, steps, parse_assignments(assignments or ()))
     with exit_on_signal():

@@ -27,3 +27,6 @@ class Launch:
     slurm: Slurm | None = None
     checkpoint_seconds: float = 60
     save_predictions: bool = False
+    runs_per_gpu: int = 1
+    # None compiles where that is known to pay.
+    compile: bool | None = None

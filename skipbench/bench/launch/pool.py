@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from skipbench.configs.errors import SkipbenchError
 
-MAX_RUNS_PER_GPU = 4
 # What a process needs beside its counted tensors: libraries or the CUDA context, and the data.
 PROCESS_BYTES = 1_500_000_000
 # Allocators and kernels' workspaces take more than the tensors do.
@@ -64,7 +63,7 @@ class Pool:
 
     @property
     def at_once(self) -> int:
-        return max(1, sum(device.seats if device.name == "cpu" else 1 for device in self.devices) // self.per_run)
+        return max(1, sum(device.seats for device in self.devices) // self.per_run)
 
 
 def parse_devices(devices: str, visible_gpus: int) -> tuple[list[int], int]:
@@ -90,14 +89,20 @@ def parse_devices(devices: str, visible_gpus: int) -> tuple[list[int], int]:
 
 
 def make_pool(
-    gpu_memory: dict[int, int], cores: int, host_memory: int, runs: int, per_run: int, threads: int | None
+    gpu_memory: dict[int, int],
+    cores: int,
+    host_memory: int,
+    runs: int,
+    per_run: int,
+    threads: int | None,
+    per_gpu: int = 1,
 ) -> Pool:
     """`runs` counts the whole study and not what is missing, so a resumed study uses the same thread count."""
     if gpu_memory and per_run > len(gpu_memory):
         raise SkipbenchError(f"--devices-per-run {per_run}: only {len(gpu_memory)} GPUs are in use")
     if gpu_memory:
         # Ranks of two runs on one GPU would each wait for the other's collectives.
-        seats = 1 if per_run > 1 else max(1, min(MAX_RUNS_PER_GPU, cores // len(gpu_memory)))
+        seats = 1 if per_run > 1 else max(1, min(per_gpu, cores // len(gpu_memory)))
         return Pool(
             [Device(f"cuda:{index}", seats, free) for index, free in gpu_memory.items()],
             threads or 1,

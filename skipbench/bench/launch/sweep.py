@@ -141,10 +141,10 @@ def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list
         if run.id in results.runs and any(probe.at == "final" for probe in work.probes):
             weights_of(run)
         start = weights_of(parent) if parent else None
-        pending = work.untrained, work.probes, results.paths.get(run.id)
-        jobs.append(
-            Job(run, store, launch.data_dir, launch.wandb, study.name, start, launch.checkpoint_seconds, *pending)
+        job = Job(
+            run, store, launch.data_dir, launch.wandb, study.name, start, launch.checkpoint_seconds, launch.compile
         )
+        jobs.append(replace(job, trains=work.untrained, probes=work.probes, found_at=results.paths.get(run.id)))
     return jobs
 
 

@@ -17,7 +17,7 @@ from skipbench.bench.probes.subject import Finding, Refused, Subject
 from skipbench.bench.report.records import ProbeRecord, RunRecord
 from skipbench.bench.report.store import read_record, write_text
 from skipbench.bench.report.wandb_log import log_probes
-from skipbench.bench.training import checkpoints, hardware
+from skipbench.bench.training import checkpoints, compiling, hardware
 from skipbench.bench.training.tasks import build_task, initial_task, load_data
 from skipbench.bench.training.trainer import build_trainer
 from skipbench.configs.base import derive_seed
@@ -114,5 +114,8 @@ def replay(
             if task.step in steps:
                 snapshots[task.step] = copy.deepcopy(task.network.state_dict())
 
-    build_trainer(task, placement, record.environment.dtype, max(steps), Snapshots()).fit(task, datamodule=data)
+    dtype = record.environment.dtype
+    if record.environment.compiled and compiling.warm_up(task.entry, placement.device, dtype, 1, required=False):
+        compiling.compile_step(task, placement.device)
+    build_trainer(task, placement, dtype, max(steps), Snapshots()).fit(task, datamodule=data)
     return snapshots

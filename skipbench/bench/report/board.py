@@ -75,7 +75,8 @@ class Row:
 def hardware_text(record: RunRecord) -> str:
     machine = record.environment
     threads = f", {machine.threads} thread{'s' * (machine.threads > 1)}" * (machine.accelerator == "cpu")
-    return f"{f'{machine.devices} x ' * (machine.devices > 1)}{machine.hardware}{threads}, {machine.dtype}"
+    count = f"{machine.devices} x " * (machine.devices > 1)
+    return f"{count}{machine.hardware}{threads}, {machine.dtype}{', compiled' * machine.compiled}"
 
 
 @dataclass(frozen=True)

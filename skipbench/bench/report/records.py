@@ -40,6 +40,7 @@ class Environment(Spec):
     devices: int
     threads: Annotated[Count, Field(le=1024)]
     dtype: str
+    compiled: bool = False
     versions: dict[str, str]
     commit: str | None
 

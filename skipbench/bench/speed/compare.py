@@ -1,33 +1,42 @@
-"""Four timings of each model, one after another on the same device."""
+"""Four timings of each model, taken in turns on the same device."""
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
 from rich.console import Console
 
 from skipbench.bench import api
 from skipbench.bench.launch.options import Launch
-from skipbench.bench.launch.pool import MAX_RUNS_PER_GPU
 from skipbench.bench.launch.processes import call
 from skipbench.bench.launch.sweep import CHECK, sweep
 from skipbench.bench.report.board import hardware_text
+from skipbench.bench.report.records import RunRecord
 from skipbench.bench.report.tables import Table, quantity
+from skipbench.configs.entries import Entry
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.studies import Arm, Study
 
-MODELS = ("resnet20", "resnet56", "densenet-bc100", "vit", "unet")
-# Generated data with the shapes of CIFAR and of the hippocampus patches.
-IMAGES = {"track.data": {"size": 32, "train": 1000, "validation": 250, "test": 10}, "track.task.shift": 4}
-VOLUMES = {"track.task.patch": [32, 48, 32], "track.data": {"train": 4, "validation": 1, "test": 1}}
+MODELS = ("resnet20", "resnet56", "densenet-bc40", "vit", "denseformer", "unet", "highresnet-half", "srresnet")
+# Generated data with the shapes and the budgets of the tracks cifar10 and hippocampus.
+IMAGES = {"track.data": {"size": 32, "train": 1000, "validation": 250, "test": 10}, "track.samples": 225_000}
+VOLUMES = {
+    "track.data": {"train": 2, "validation": 1, "test": 1},
+    "track.task.patch": [32, 48, 32],
+    "track.samples": 1400,
+}
 # A backward pass costs about two forward passes.
 PASSES = 3
 
 
 @dataclass(frozen=True)
 class Timing:
+    """Speeds are training samples a second."""
+
     model: str
     stock: float
+    stock_network: str
     tuned_loop: float
     one_run: float
     study: float
@@ -37,36 +46,63 @@ class Timing:
     hardware: str
 
 
-def measure(models: Sequence[str], seconds: float, devices: str, settings: api.Settings) -> list[Timing]:
-    return [_measure(model, seconds, devices, settings) for model in models or MODELS]
+def measure(
+    models: Sequence[str] = (),
+    seconds: float = 5,
+    rounds: int = 3,
+    launch: Launch | None = None,
+    settings: api.Settings | None = None,
+) -> list[Timing]:
+    """Each speed is the median over `rounds`, because a machine's own speed drifts."""
+    entries = [timed_entry(model, settings or {}) for model in models or MODELS]
+    return [_measure(entry, seconds, rounds, launch or Launch()) for entry in entries]
 
 
-def _measure(model: str, seconds: float, devices: str, settings: api.Settings) -> Timing:
-    Console(stderr=True).print(f"Timing {model}.", markup=False, highlight=False)
-    volumes = api.load_entry(model, "shapes").model.family in ("unet", "highresnet")
-    data, settings = ("phantoms", VOLUMES | dict(settings)) if volumes else ("shapes", IMAGES | dict(settings))
-    entry = api.load_entry(model, data, settings=settings)
-    pool = call(CHECK, [entry], Launch(devices=devices), 1, False).pool
+def timed_entry(model: str, settings: api.Settings) -> Entry:
+    if api.load_entry(model, "shapes").model.family in ("unet", "highresnet") or model.startswith("densenet3d"):
+        return api.load_entry(model, "phantoms", settings=VOLUMES | dict(settings))
+    if model.startswith("srresnet"):
+        return api.load_entry(model, "shapes-tiny-sr2", settings=IMAGES | dict(settings))
+    return api.load_entry(model, "shapes", settings=IMAGES | {"track.task.shift": 4} | dict(settings))
+
+
+def _measure(entry: Entry, seconds: float, rounds: int, launch: Launch) -> Timing:
+    Console(stderr=True).print(f"Timing {entry.name}.", markup=False, highlight=False)
+    pool = call(CHECK, [entry], replace(launch, devices_per_run=1), 1, False).pool
     device = pool.devices[0].name
-    stock = call("skipbench.bench.speed.stock:time_stock", entry, device, seconds)
-    tuned, peak = call("skipbench.bench.speed.tuned:time_tuned", entry, device, pool.threads, seconds)
-    at_once = pool.threads if device == "cpu" else min(MAX_RUNS_PER_GPU, pool.devices[0].seats)
-    speeds = []
-    for runs in (1, at_once):
-        steps = max(2, round(seconds * tuned / entry.recipe.batch / (runs if device == "cpu" else 1)))
-        arm = Arm(name=model, candidates=(api.load_entry(model, data, steps, settings),))
-        with tempfile.TemporaryDirectory() as out:
-            launch = Launch(out, devices=devices if device == "cpu" else device)
-            done = sweep(Study(name="speed", arms=(arm,), seeds=tuple(range(runs))), launch, Console(quiet=True))
-        for reason in done.failures.values():
-            raise SkipbenchError(f"{model} failed: {reason}")
-        records = list(done.results.runs.values())
-        speeds.append((sum(record.train_samples_per_second for record in records), records[0]))
-    (alone, record), (together, _) = speeds
-    share = PASSES * record.cost.flops * together / peak
-    return Timing(
-        model, stock, tuned, alone, together, at_once, record.cost.peak_memory_bytes, share, hardware_text(record)
-    )
+    on_cpu = device == "cpu"
+    at_once = pool.threads if on_cpu else pool.devices[0].seats
+    if not on_cpu:
+        launch = replace(launch, devices=device)
+    taken = []
+    for _ in range(rounds):
+        stock, origin = call("skipbench.bench.speed.stock:time_stock", entry, device, seconds)
+        tuned, peak, pays = call("skipbench.bench.speed.tuned:time_tuned", entry, device, pool.threads, seconds)
+        # These runs are short, but stand for runs of the track's whole budget.
+        compiled = replace(launch, compile=pays if launch.compile is None else launch.compile)
+        alone, record = _train(entry, seconds * tuned, 1, compiled)
+        together, _ = _train(entry, seconds * tuned / (at_once if on_cpu else 1), at_once, compiled)
+        taken.append((stock, tuned, alone, together, peak))
+    stock, tuned, alone, together, peak = map(median, zip(*taken, strict=True))
+    share, memory = PASSES * record.cost.flops * together / peak, record.cost.peak_memory_bytes
+    return Timing(entry.name, stock, origin, tuned, alone, together, at_once, memory, share, hardware_text(record))
+
+
+def _train(entry: Entry, samples: float, runs: int, launch: Launch) -> tuple[float, RunRecord]:
+    """Samples a second from the first run's first step to the last run's last, and one of the records."""
+    samples = max(2, round(samples / entry.recipe.batch)) * entry.recipe.batch
+    arm = Arm(name=entry.name, candidates=(entry.replace(track=entry.track.replace(samples=samples)),))
+    with tempfile.TemporaryDirectory() as out:
+        study = Study(name="speed", arms=(arm,), seeds=tuple(range(runs)))
+        done = sweep(study, replace(launch, out=out), Console(quiet=True))
+    for reason in done.failures.values():
+        raise SkipbenchError(f"{entry.name} failed: {reason}")
+    records = list(done.results.runs.values())
+    if any(record.diverged for record in records):
+        raise SkipbenchError(f"{entry.name} diverged, so its run was cut short. Lower recipe.learning_rate.")
+    ends = [record.finished.timestamp() for record in records]
+    starts = [end - record.train_seconds for end, record in zip(ends, records, strict=True)]
+    return runs * samples / (max(ends) - min(starts)), records[0]
 
 
 def table(timings: Sequence[Timing]) -> Table:
@@ -84,7 +120,7 @@ def table(timings: Sequence[Timing]) -> Table:
     )
     rows = [
         (
-            t.model,
+            t.model + "*" * (t.stock_network == "skipbench"),
             *(quantity(speed) for speed in (t.stock, t.tuned_loop, t.one_run, t.study)),
             *(f"{ratio:.2f}" for ratio in (t.one_run / t.stock, t.study / t.stock, t.one_run / t.tuned_loop)),
             quantity(t.peak_memory_bytes, "B"),

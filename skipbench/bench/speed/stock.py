@@ -1,4 +1,4 @@
-"""The stock baseline: a Lightning script as tutorials write it, from torchvision's and MONAI's parts."""
+"""The stock baseline: a Lightning script as tutorials write it, with torchvision's and MONAI's transforms."""
 
 import logging
 import os
@@ -11,63 +11,33 @@ import torch
 import torch.nn.functional as F
 from lightning import Callback, LightningModule, Trainer
 from PIL import Image
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
-from torchvision import models, transforms
+from torchvision import transforms
 
 from skipbench.bench.launch.pool import available_cores
-from skipbench.configs import families
+from skipbench.bench.speed.stock_networks import stock_network
 from skipbench.configs.entries import Entry
-from skipbench.configs.errors import SkipbenchError
+from skipbench.configs.tracks import Shape
 
 WARM_STEPS = 2
 
 
-def stock_network(entry: Entry) -> nn.Module:
-    model, shape = entry.model, entry.track.shape
-    if isinstance(model, families.ResNet):
-        layers = [nn.Conv2d(3, model.width, 3, 1, 1, bias=False), nn.BatchNorm2d(model.width), nn.ReLU(inplace=True)]
-        reads = model.width
-        for width in (model.width * factor for factor in (1, 2, 4) for _ in range((model.depth - 2) // 6)):
-            down = (
-                nn.Sequential(nn.Conv2d(reads, width, 1, 2, bias=False), nn.BatchNorm2d(width))
-                if width > reads
-                else None
-            )
-            layers.append(models.resnet.BasicBlock(reads, width, width // reads, down))
-            reads = width
-        return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(reads, shape.outputs))
-    if isinstance(model, families.DenseNet) and model.block == "bc":
-        network = models.DenseNet(
-            model.growth, ((model.depth - 4) // 6,) * 3, 2 * model.growth, num_classes=shape.outputs
-        )
-        network.features.conv0 = nn.Conv2d(3, 2 * model.growth, 3, 1, 1, bias=False)
-        network.features.norm0 = network.features.relu0 = network.features.pool0 = nn.Identity()
-        return network
-    if isinstance(model, families.ViT):
-        sizes = shape.grid[0], model.patch, model.depth, model.heads, model.width, model.width * model.mlp_ratio
-        return models.VisionTransformer(*sizes, num_classes=shape.outputs)
-    if isinstance(model, families.UNet):
-        from monai.networks.nets import DynUNet
-
-        filters, strides = [model.width * 2**level for level in range(model.depth)], [1] + [2] * (model.depth - 1)
-        return DynUNet(3, shape.channels, shape.outputs, [3] * model.depth, strides, strides[1:], filters)
-    raise SkipbenchError(f"torchvision and MONAI have no counterpart of {entry.name} to time it against")
-
-
-class Pictures(Dataset[tuple[Tensor, int]]):
-    def __init__(self, size: int) -> None:
+class Pictures(Dataset[tuple[Tensor, Tensor | int]]):
+    def __init__(self, shape: Shape) -> None:
+        self.shape, size = shape, shape.grid[0] * shape.upscale
         self.pixels = np.random.default_rng(0).integers(256, size=(5000, size, size, 3), dtype=np.uint8)
-        augment = [transforms.RandomCrop(size, padding=4), transforms.RandomHorizontalFlip()]
-        self.transform = transforms.Compose(
-            [*augment, transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)]
-        )
+        self.augment = transforms.Compose([transforms.RandomCrop(size, padding=4), transforms.RandomHorizontalFlip()])
+        self.to_tensor = transforms.Compose([transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)])
 
     def __len__(self) -> int:
         return 50_000
 
-    def __getitem__(self, index: int) -> tuple[Tensor, int]:
-        return self.transform(Image.fromarray(self.pixels[index % len(self.pixels)])), index % 10
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor | int]:
+        picture = self.augment(Image.fromarray(self.pixels[index % len(self.pixels)]))
+        if self.shape.head == "label":
+            return self.to_tensor(picture), index % self.shape.outputs
+        return self.to_tensor(picture.resize(self.shape.grid)), self.to_tensor(picture)
 
 
 class Patches(Dataset[tuple[Tensor, Tensor]]):
@@ -94,8 +64,8 @@ class Patches(Dataset[tuple[Tensor, Tensor]]):
 class Tutorial(LightningModule):
     def __init__(self, entry: Entry) -> None:
         super().__init__()
-        self.network, self.recipe = stock_network(entry), entry.recipe
-        self.criterion: Any = F.cross_entropy
+        (self.network, self.origin), self.recipe = stock_network(entry), entry.recipe
+        self.criterion: Any = F.mse_loss if entry.track.shape.head == "image" else F.cross_entropy
         if entry.track.shape.head == "mask":
             from monai.losses import DiceCELoss
 
@@ -127,14 +97,14 @@ class Stopwatch(Callback):
                 trainer.should_stop = True
 
 
-def time_stock(entry: Entry, device: str, seconds: float) -> float:
-    """Samples a second, start-up aside. It needs a fresh process, which nothing has tuned."""
+def time_stock(entry: Entry, device: str, seconds: float) -> tuple[float, str]:
+    """Samples a second, start-up aside, and where the network is from. It needs a process that is not tuned."""
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     for name in [name for name in os.environ if name.startswith("SLURM_")]:
         del os.environ[name]
     shape, where, watch = entry.track.shape, torch.device(device), Stopwatch(seconds)
-    data = Patches(entry) if shape.head == "mask" else Pictures(shape.grid[0])
+    data = Patches(entry) if shape.head == "mask" else Pictures(shape)
     # With few cores, loader processes only take them from the model.
     workers = min(8, available_cores() - 1) if where.type == "cuda" else min(4, available_cores() // 4)
     context = "fork" if workers else None
@@ -161,5 +131,6 @@ def time_stock(entry: Entry, device: str, seconds: float) -> float:
         gradient_clip_val=entry.recipe.clip_norm,
         **quiet,
     )
-    trainer.fit(Tutorial(entry), loader)
-    return watch.steps_a_second * entry.recipe.batch
+    tutorial = Tutorial(entry)
+    trainer.fit(tutorial, loader)
+    return watch.steps_a_second * entry.recipe.batch, tutorial.origin

@@ -4,18 +4,20 @@ import time
 
 import torch
 
-from skipbench.bench.training import hardware
+from skipbench.bench.training import compiling, hardware
+from skipbench.bench.training.cost import count_flops
 from skipbench.bench.training.trial import TrialRun
 from skipbench.configs.entries import Entry
 
 MATRIX_SIDE = {"cpu": 1536, "cuda": 8192}
 
 
-def time_tuned(entry: Entry, device: str, threads: int, seconds: float) -> tuple[float, float]:
-    """Samples a second, and the FLOPs a second of a large matrix product in the same dtype."""
+def time_tuned(entry: Entry, device: str, threads: int, seconds: float) -> tuple[float, float, bool]:
+    """Samples a second, FLOPs a second of a large matrix product in that dtype, and whether a run would compile."""
     hardware.tune_process(threads)
     dtype = hardware.dtype_for(entry.recipe.precision, device)
     trial = TrialRun(entry, device, dtype)
+    trial.step()
     trial.seconds_per_step()
     speed = entry.recipe.batch / trial.seconds_per_step(seconds)
     side = MATRIX_SIDE[torch.device(device).type]
@@ -26,4 +28,5 @@ def time_tuned(entry: Entry, device: str, threads: int, seconds: float) -> tuple
         float((matrix @ matrix)[0, 0])
         return time.perf_counter() - start
 
-    return speed, 2 * side**3 / min(product_seconds() for _ in range(5))
+    pays = compiling.pays(trial.task, device, count_flops(trial.task.network, entry.track.shape))
+    return speed, 2 * side**3 / min(product_seconds() for _ in range(5)), pays

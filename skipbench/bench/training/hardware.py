@@ -15,7 +15,8 @@ from skipbench.bench.jobs import Placement
 from skipbench.bench.report.records import Environment
 
 PACKAGES = ("skipbench", "torch", "lightning", "torchmetrics", "numpy")
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+M_TRIM_THRESHOLD, M_MMAP_MAX, MADV_HUGEPAGE = -1, -4, 14
+HUGE_PAGED_BYTES = 4 * 2**30
 
 
 def dtype_for(precision: str, device: str) -> str:
@@ -38,10 +39,20 @@ def tune_process(threads: int) -> None:
     # fp32 means fp32; cuDNN would round convolutions to TF32.
     torch.backends.cudnn.allow_tf32 = False
     if platform.libc_ver()[0] == "glibc":
-        # Left alone, glibc returns each large tensor to the system, and the next step faults it in again.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        _tune_allocator()
+
+
+def _tune_allocator() -> None:
+    libc = ctypes.CDLL(None)
+    # Left alone, glibc returns each large tensor to the system, and the next step faults it in again.
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    # Activations overrun the TLB on small pages. This marks the heap's next addresses, and uses no memory itself.
+    libc.valloc.restype = ctypes.c_void_p
+    size = ctypes.c_size_t(HUGE_PAGED_BYTES)
+    heap = ctypes.c_void_p(libc.valloc(size))
+    libc.madvise(heap, size, MADV_HUGEPAGE)
+    libc.free(heap)
 
 
 def device_name(device: str) -> str:
@@ -52,13 +63,14 @@ def device_name(device: str) -> str:
     return f"{named[1] if named else platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
 
 
-def environment(placement: Placement, dtype: str) -> Environment:
+def environment(placement: Placement, dtype: str, compiled: bool = False) -> Environment:
     return Environment(
         accelerator="cpu" if placement.device == "cpu" else "cuda",
         hardware=device_name(placement.device),
         devices=placement.world,
         threads=torch.get_num_threads(),
         dtype=dtype,
+        compiled=compiled,
         versions={"python": platform.python_version()} | {name: metadata.version(name) for name in PACKAGES},
         commit=_commit(),
     )

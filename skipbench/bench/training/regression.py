@@ -6,7 +6,7 @@ from torch import Tensor
 from torchmetrics.functional.image import peak_signal_noise_ratio, structural_similarity_index_measure
 
 from skipbench.bench.training.task import Evaluation, Observed, Task
-from skipbench.datamodules.base import Batch
+from skipbench.datamodules.base import Batch, channels_last
 from skipbench.datamodules.images import to_pixels
 
 # An exact copy would score infinity.
@@ -33,7 +33,8 @@ class Regressor(Task):
 
 def _quality(prediction: Tensor, target: Tensor) -> Observed:
     """Per image, on RGB from 0 to 1, borders included."""
-    prediction, target = to_pixels(prediction), to_pixels(target)
+    # SSIM's convolution is twice as fast in this layout.
+    prediction, target = channels_last(to_pixels(prediction)), channels_last(to_pixels(target))
     psnr = peak_signal_noise_ratio(prediction, target, 1.0, reduction="none", dim=(1, 2, 3))
     with torch.autocast("cpu", enabled=False):
         ssim = structural_similarity_index_measure(prediction, target, data_range=1.0, reduction="none")

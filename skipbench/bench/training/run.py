@@ -10,7 +10,7 @@ from skipbench.bench.report import origins
 from skipbench.bench.report.records import Cost, RunRecord, pack
 from skipbench.bench.report.store import write_text
 from skipbench.bench.report.wandb_log import RunLog
-from skipbench.bench.training import checkpoints, hardware
+from skipbench.bench.training import checkpoints, compiling, hardware
 from skipbench.bench.training.task import Evaluation, Task
 from skipbench.bench.training.tasks import initial_task, load_data
 from skipbench.bench.training.trainer import build_trainer
@@ -26,7 +26,7 @@ def train(job: Job, placement: Placement) -> None:
     work = job.store.work(run)
     saved = checkpoints.load_latest(work)
     dtype = hardware.dtype_for(entry.recipe.precision, placement.device)
-    # A resumed run keeps its thread count and dtype, because both shape the arithmetic.
+    # A resumed run keeps its thread count, dtype and compilation, because they shape the arithmetic.
     history = History(**saved["history"]) if saved else History(dtype, placement.threads)
     hardware.tune_process(history.threads)
     data = load_data(entry, run.seed, job.data_dir, placement.device, placement.rank, placement.world)
@@ -34,6 +34,12 @@ def train(job: Job, placement: Placement) -> None:
     task = initial_task(run, job.parent_weights).to(placement.device)
     if saved:
         task.network.load_state_dict(saved["network"])
+    else:
+        history.compiled = compiling.pays(task, placement.device, cost.flops) if job.compile is None else job.compile
+    if history.compiled and history.step < entry.steps:
+        history.compiled = compiling.warm_up(entry, placement.device, history.dtype, placement.world, bool(job.compile))
+    if history.compiled:
+        compiling.compile_step(task, placement.device)
     task.first_step = data.first_step = history.step
     if first:
         # Holds room for the results, so that a disk that fills meanwhile cannot cost the finished run.
@@ -89,6 +95,6 @@ def _record(
         train_seconds=round(history.seconds, 3),
         train_samples_per_second=float(f"{history.step * job.run.entry.recipe.batch / history.seconds:.5g}"),
         weights_sha256=checkpoints.weights_sha256(task.network.state_dict()),
-        environment=hardware.environment(placement, history.dtype),
+        environment=hardware.environment(placement, history.dtype, history.compiled),
         finished=datetime.now(UTC),
     )

@@ -33,6 +33,7 @@ class History:
 
     dtype: str
     threads: int
+    compiled: bool = False
     step: int = 0
     seconds: float = 0.0
     diverged: bool = False

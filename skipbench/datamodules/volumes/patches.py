@@ -53,27 +53,37 @@ def render(
     volumes: VolumeSet, views: list[View], patch: tuple[int, ...], device: torch.device
 ) -> tuple[Tensor, Tensor]:
     """Images (N, C, *patch) and masks (N, *patch). Outside a volume both are zero."""
-    half = (np.array(patch) - 1) / 2
-    # Only the box around each patch is read from disk.
-    reach = np.max([np.abs(view.matrix) @ half for view in views], axis=0) + 1
-    box = np.ceil(2 * reach).astype(int) + 1
-    corners = [np.floor(view.centre - reach).astype(int) for view in views]
-    images = np.zeros((len(views), views[0].volume.channels, *box), np.float32)
-    masks = np.zeros((len(views), 1, *box), np.uint8)
-    for image, mask, view, corner in zip(images, masks, views, corners, strict=True):
-        low, high = np.maximum(corner, 0), np.minimum(corner + box, view.volume.grid)
-        source, target = tuple(map(slice, low, high)), tuple(map(slice, low - corner, high - corner))
-        image[:, *target] = view.volume.array("image")[:, *source] * view.gain + view.offset
-        mask[0][target] = volumes.classes(view.volume, view.volume.array("mask")[source])
+    images, masks = zip(*[_render(volumes, view, np.array(patch), device) for view in views], strict=True)
+    return torch.cat(images), torch.cat(masks)[:, 0].long()
+
+
+def _render(volumes: VolumeSet, view: View, patch: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
+    half = (patch - 1) / 2
+    if np.array_equal(np.abs(view.matrix), np.eye(3)):
+        # Most patches lie on the volume's own voxels, and need no interpolation.
+        image, mask = _read_box(volumes, view, (view.centre - half).round().astype(int), patch, device)
+        mirrored = [2 + axis for axis in range(3) if view.matrix[axis, axis] < 0]
+        return image.flip(mirrored), mask.flip(mirrored)
+    reach = np.abs(view.matrix) @ half + 1
+    corner, box = np.floor(view.centre - reach).astype(int), np.ceil(2 * reach).astype(int) + 1
+    image, mask = _read_box(volumes, view, corner, box, device)
     # grid_sample wants coordinates from -1 to 1, with the last axis first.
     scale = 2 / (box - 1)
-    affines = [
-        np.column_stack([(view.matrix * half * scale[:, None])[::-1, ::-1], ((view.centre - corner) * scale - 1)[::-1]])
-        for view, corner in zip(views, corners, strict=True)
-    ]
-    grid = F.affine_grid(
-        torch.tensor(np.array(affines), dtype=torch.float32, device=device), [len(views), 1, *patch], True
+    affine = np.column_stack(
+        [(view.matrix * half * scale[:, None])[::-1, ::-1], ((view.centre - corner) * scale - 1)[::-1]]
     )
-    sampled = F.grid_sample(torch.from_numpy(images).to(device), grid, align_corners=True)
-    labels = F.grid_sample(torch.from_numpy(masks).to(device).float(), grid, "nearest", align_corners=True)
-    return sampled, labels[:, 0].long()
+    grid = F.affine_grid(torch.from_numpy(affine[None]).float().to(device, non_blocking=True), [1, 1, *patch], True)
+    labels = F.grid_sample(mask.float(), grid, "nearest", align_corners=True)
+    return F.grid_sample(image, grid, align_corners=True), labels.byte()
+
+
+def _read_box(
+    volumes: VolumeSet, view: View, corner: np.ndarray, box: np.ndarray, device: torch.device
+) -> tuple[Tensor, Tensor]:
+    """Only this part of the volume is read from disk."""
+    image, mask = np.zeros((1, view.volume.channels, *box), np.float32), np.zeros((1, 1, *box), np.uint8)
+    low, high = np.maximum(corner, 0), np.minimum(corner + box, view.volume.grid)
+    source, target = tuple(map(slice, low, high)), tuple(map(slice, low - corner, high - corner))
+    image[0][:, *target] = view.volume.array("image")[:, *source] * view.gain + view.offset
+    mask[0, 0][target] = volumes.classes(view.volume, view.volume.array("mask")[source])
+    return torch.from_numpy(image).to(device, non_blocking=True), torch.from_numpy(mask).to(device, non_blocking=True)

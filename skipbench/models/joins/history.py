@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from skipbench.models.joins.base import Join, Merge, Site, Stream
+from skipbench.models.kernels import concatenate, weighted_sum
 
 
 class History(Join):
@@ -16,7 +17,7 @@ class History(Join):
         return stream, (y,)
 
     def concatenate(self, stream: Stream) -> Tensor:
-        return torch.cat(stream, self.site.axis) if len(stream) > 1 else stream[0]
+        return concatenate(stream, self.site.axis)
 
 
 class Concat(History, kind="concat"):
@@ -137,11 +138,3 @@ class DepthAttention(History, kind="depth-attention"):
     def close(self, stream: Stream) -> Tensor:
         assert self.final is not None
         return self.final(stream)
-
-
-def weighted_sum(tensors: Stream | list[Tensor], weights: Stream) -> Tensor:
-    # Term by term: stacking would copy the whole history for every reader.
-    total = tensors[0] * weights[0]
-    for tensor, weight in zip(tensors[1:], weights[1:], strict=True):
-        total = torch.addcmul(total, tensor, weight)
-    return total

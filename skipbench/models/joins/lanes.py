@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from skipbench.models.joins.base import Join, Site, Stream
-from skipbench.models.joins.history import weighted_sum
+from skipbench.models.kernels import weighted_sum
 
 
 class Lanes(Join):

@@ -1,0 +1,3 @@
+description: highresnet-half without skips
+extends: highresnet-half
+model: {short: none}
