@@ -90,7 +90,7 @@ def _measure(entry: Entry, seconds: float, rounds: int, launch: Launch) -> Timin
 
 def _train(entry: Entry, samples: float, runs: int, launch: Launch) -> tuple[float, RunRecord]:
     """Samples a second from the first run's first step to the last run's last, and one of the records."""
-    samples = max(2, round(samples / entry.recipe.batch)) * entry.recipe.batch
+    samples = max(5, round(samples / entry.recipe.batch)) * entry.recipe.batch
     arm = Arm(name=entry.name, candidates=(entry.replace(track=entry.track.replace(samples=samples)),))
     with tempfile.TemporaryDirectory() as out:
         study = Study(name="speed", arms=(arm,), seeds=tuple(range(runs)))
@@ -101,7 +101,7 @@ def _train(entry: Entry, samples: float, runs: int, launch: Launch) -> tuple[flo
     if any(record.diverged for record in records):
         raise SkipbenchError(f"{entry.name} diverged, so its run was cut short. Lower recipe.learning_rate.")
     ends = [record.finished.timestamp() for record in records]
-    starts = [end - record.train_seconds for end, record in zip(ends, records, strict=True)]
+    starts = [end - samples / record.train_samples_per_second for end, record in zip(ends, records, strict=True)]
     return runs * samples / (max(ends) - min(starts)), records[0]
 
 

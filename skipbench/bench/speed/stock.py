@@ -17,10 +17,9 @@ from torchvision import transforms
 
 from skipbench.bench.launch.pool import available_cores
 from skipbench.bench.speed.stock_networks import stock_network
+from skipbench.bench.training.watch import WARM_STEPS
 from skipbench.configs.entries import Entry
 from skipbench.configs.tracks import Shape
-
-WARM_STEPS = 2
 
 
 class Pictures(Dataset[tuple[Tensor, Tensor | int]]):

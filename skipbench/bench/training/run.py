@@ -93,7 +93,7 @@ def _record(
         cost=cost,
         wiring=trace_wiring(task.network, track.shape),
         train_seconds=round(history.seconds, 3),
-        train_samples_per_second=float(f"{history.step * job.run.entry.recipe.batch / history.seconds:.5g}"),
+        train_samples_per_second=float(f"{history.steps_per_second * job.run.entry.recipe.batch:.5g}"),
         weights_sha256=checkpoints.weights_sha256(task.network.state_dict()),
         environment=hardware.environment(placement, history.dtype, history.compiled),
         finished=datetime.now(UTC),

@@ -37,6 +37,7 @@ class TrialRun:
             with hardware.autocast(self.dtype, str(self.device)):
                 loss = self.task.training_loss(self.batch)
             loss.backward()
+        self.task.on_before_optimizer_step(self.optimizer)
         self.optimizer.step()
 
     def peak_memory(self) -> int:

@@ -19,6 +19,8 @@ from skipbench.datamodules import StepDataModule
 
 CURVE_POINTS = 100
 MAX_VALIDATIONS = 20
+# The first steps also grow the heap and choose kernels, so a run's speed leaves them out.
+WARM_STEPS = 2
 # Validation in between takes a few percent of a run at most.
 SAMPLES_PER_VALIDATED_EXAMPLE = 15
 # Slurm, through submitit, announces the time limit with USR2.
@@ -36,9 +38,18 @@ class History:
     compiled: bool = False
     step: int = 0
     seconds: float = 0.0
+    # The part of `step` and `seconds` that went into warming up, after each start.
+    warm_steps: int = 0
+    warm_seconds: float = 0.0
     diverged: bool = False
     losses: list[float] = field(default_factory=list)
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+    @property
+    def steps_per_second(self) -> float:
+        if self.step == self.warm_steps:
+            return self.step / self.seconds
+        return (self.step - self.warm_steps) / (self.seconds - self.warm_seconds)
 
     def note(self, name: str, value: float) -> None:
         if math.isfinite(value):
@@ -78,6 +89,11 @@ class Watch(Callback):
         history.step = self.task.step
         self._losses.append(outputs["loss"])
         last = history.step == self.total
+        if trainer.global_step <= WARM_STEPS:
+            before = history.seconds
+            self._collect()
+            history.warm_steps += 1
+            history.warm_seconds += history.seconds - before
         if history.step % self.point_every == 0 or last:
             self._collect()
             loss, history.losses = fmean(history.losses), []
