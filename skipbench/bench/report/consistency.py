@@ -51,9 +51,10 @@ def _own_faults(record: RunRecord) -> Iterator[str]:
     if absent := [name for name in entry.track.metrics if name not in record.metrics]:
         yield f"it lacks {', '.join(absent)}"
     trained = max((step for step, _ in record.curves.get("loss", ())), default=0)
-    seen = record.train_seconds * record.train_samples_per_second
-    # The time is stored to the millisecond.
-    slack = 0.001 * record.train_samples_per_second
+    timed = (record.train_seconds - record.warm_seconds) * record.train_samples_per_second
+    seen = timed + record.warm_steps * entry.recipe.batch
+    # Both times are stored to the millisecond.
+    slack = 0.002 * record.train_samples_per_second
     if trained != entry.steps:
         yield f"its curve ends at step {trained:,}, but its budget is {entry.steps:,} steps"
     elif not math.isclose(seen, entry.steps * entry.recipe.batch, rel_tol=0.001, abs_tol=slack):

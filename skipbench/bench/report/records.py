@@ -61,6 +61,9 @@ class RunRecord(Spec):
     wiring: tuple[Wire, ...]
     train_seconds: float
     train_samples_per_second: Positive
+    # The part of the steps and of `train_seconds` that the speed leaves out.
+    warm_steps: int = 0
+    warm_seconds: float = 0
     weights_sha256: str
     environment: Environment
     finished: AwareDatetime

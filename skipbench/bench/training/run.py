@@ -82,6 +82,11 @@ def _record(
         metrics, final = {}, Evaluation({})
     if (validation := f"val_{track.task.scores[0]}") in metrics:
         history.note(validation, metrics[validation])
+    # A run that never got past warming up is timed whole.
+    warm_steps, warm_seconds = (
+        (history.warm_steps, history.warm_seconds) if history.step > history.warm_steps else (0, 0)
+    )
+    timed_samples = (history.step - warm_steps) * job.run.entry.recipe.batch
     return RunRecord(
         run=job.run,
         diverged=diverged,
@@ -93,7 +98,9 @@ def _record(
         cost=cost,
         wiring=trace_wiring(task.network, track.shape),
         train_seconds=round(history.seconds, 3),
-        train_samples_per_second=float(f"{history.steps_per_second * job.run.entry.recipe.batch:.5g}"),
+        train_samples_per_second=float(f"{timed_samples / (history.seconds - warm_seconds):.5g}"),
+        warm_steps=warm_steps,
+        warm_seconds=round(warm_seconds, 3),
         weights_sha256=checkpoints.weights_sha256(task.network.state_dict()),
         environment=hardware.environment(placement, history.dtype, history.compiled),
         finished=datetime.now(UTC),

@@ -45,12 +45,6 @@ class History:
     losses: list[float] = field(default_factory=list)
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
-    @property
-    def steps_per_second(self) -> float:
-        if self.step == self.warm_steps:
-            return self.step / self.seconds
-        return (self.step - self.warm_steps) / (self.seconds - self.warm_seconds)
-
     def note(self, name: str, value: float) -> None:
         if math.isfinite(value):
             self.curves.setdefault(name, []).append((self.step, float(f"{value:.6g}")))
