@@ -22,12 +22,14 @@ MODELS = ("resnet20", "resnet56", "densenet-bc40", "vit", "denseformer", "unet",
 # Generated data with the shapes and the budgets of the tracks cifar10 and hippocampus.
 IMAGES = {"track.data": {"size": 32, "train": 1000, "validation": 250, "test": 10}, "track.samples": 225_000}
 VOLUMES = {
-    "track.data": {"train": 2, "validation": 1, "test": 1},
+    "track.data": {"train": 12, "validation": 1, "test": 1},
     "track.task.patch": [32, 48, 32],
     "track.samples": 1400,
 }
 # A backward pass costs about two forward passes.
 PASSES = 3
+# Fewer would mostly time the heap's growth, and the runs' staggered starts.
+MIN_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def _measure(entry: Entry, seconds: float, rounds: int, launch: Launch) -> Timin
 
 def _train(entry: Entry, samples: float, runs: int, launch: Launch) -> tuple[float, RunRecord]:
     """Samples a second from the first run's first step to the last run's last, and one of the records."""
-    samples = max(5, round(samples / entry.recipe.batch)) * entry.recipe.batch
+    samples = max(MIN_STEPS, round(samples / entry.recipe.batch)) * entry.recipe.batch
     arm = Arm(name=entry.name, candidates=(entry.replace(track=entry.track.replace(samples=samples)),))
     with tempfile.TemporaryDirectory() as out:
         study = Study(name="speed", arms=(arm,), seeds=tuple(range(runs)))

@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from skipbench.datamodules.base import random_state
 # Part of every key: raise it when preparation changes.
 VERSION = 1
 LANDMARKS_PER_CLASS = 500
+# Mapping a small array costs more than cutting a patch from it, so these stay in memory.
+MAX_HELD_BYTES, MAX_HELD_ARRAYS = 500_000, 1000
 
 # An image (channels, X, Y, Z), its mask (X, Y, Z) and the voxel size in millimetres
 Raw = tuple[np.ndarray, np.ndarray, tuple[float, ...]]
@@ -36,7 +39,15 @@ class Volume:
         self.mask_digest: str = facts["mask_digest"]
 
     def array(self, name: str) -> np.ndarray:
-        return np.load(self.folder / f"{name}.npy", mmap_mode="r")
+        path = self.folder / f"{name}.npy"
+        return _held(path) if path.stat().st_size <= MAX_HELD_BYTES else np.load(path, mmap_mode="r")
+
+
+@lru_cache(MAX_HELD_ARRAYS)
+def _held(path: Path) -> np.ndarray:
+    array = np.load(path)
+    array.flags.writeable = False
+    return array
 
 
 def prepared(key: object, make: Callable[[], Raw]) -> Volume:
