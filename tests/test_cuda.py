@@ -26,11 +26,35 @@ def test_a_gpu_follows_the_cpus_losses_and_repeats_itself(entry):
 def test_a_study_and_its_probes_share_the_gpus_in_their_best_precision():
     probes = {kind: kind for kind in ("gradients", "lesions", "cka", "linear", "hessian")}
     study = study_file({"a": {"recipe.precision": "auto"}}, probes=probes, seeds=list(range(6)))
-    result = skipbench.run_study(study, replace(GPU, devices="cuda"))
+    result = skipbench.run_study(study, replace(GPU, devices="cuda", runs_per_gpu=3))
     assert result.trained == 6 and not result.failures
     assert {record.environment.dtype for record in result.report.readings.records("a")} == {
         "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
     }
+
+
+def test_a_run_in_cuda_graphs_follows_the_eager_one():
+    eager, compiled = (skipbench.train(tiny(8), launch=replace(GPU, out=str(on), compile=on)) for on in (False, True))
+    assert compiled.environment.compiled and not eager.environment.compiled
+    assert dict(compiled.curves["loss"]) == pytest.approx(dict(eager.curves["loss"]), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["resnet", "vit"])
+def test_a_step_and_its_augmentation_never_wait_for_the_gpu(name):
+    entry = ENTRIES[name]
+    trial, data = TrialRun(entry, "cuda:0", "fp32"), skipbench.build_datamodule(entry.track, entry.recipe.batch)
+    data.device = trial.device
+    data.setup()
+    # An epoch's first batch uploads that epoch's order.
+    trial.batch = data.train_batch(0)
+    trial.step()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        trial.batch = data.train_batch(1)
+        trial.step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(parameter.grad.isfinite().all() for parameter in trial.task.parameters())
 
 
 def test_offloading_saves_gpu_memory():
