@@ -69,6 +69,17 @@ def test_rows_show_their_paired_difference_from_their_twin_and_from_the_vit():
     assert rows["plain"].over_twin is rows["other recipe"].over_twin is rows["vit"].over_vit is None
 
 
+def test_the_board_opens_with_every_verdict_and_names_each_arms_studies():
+    scores = {"both": [60, 61, 63], "neither": [50, 50, 51]}
+    scored_study(scores, [claim({"a": "both", "b": "neither"})], name="first")
+    scored_study(scores, [claim({"a": "neither", "b": "both"}, statement="The reverse")], name="second")
+    save([made_up(entry("alone", model__width=2), 0, 50)])
+    board = skipbench.leaderboard("runs")
+    assert "| first | A claim | supported |\n| second | The reverse | contradicted |" in leaderboard_markdown(board)
+    studies = {row.name: row.studies for track in board.tracks for row in track.rows}
+    assert studies == {"both": "first, second", "neither": "first, second", "alone": ""}
+
+
 def test_other_tracks_get_other_tables_and_the_reason():
     save([made_up(tiny(steps), 0, 50) for steps in (4, 8)])
     tracks = skipbench.leaderboard("runs").tracks

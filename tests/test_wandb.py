@@ -55,7 +55,9 @@ def test_the_published_tables_equal_the_markdown_and_publishing_twice_adds_nothi
         f"| {' | '.join(map(markdown_text, row))} |"
         for row in (tables["leaderboard"]["columns"], *tables["leaderboard"]["data"])
     ]
-    assert lines == [line for line in text.splitlines() if line.startswith("|") and "--:" not in line]
+    assert lines == [
+        line for line in text.split("## Tracks")[1].splitlines() if line.startswith("|") and "--:" not in line
+    ]
     ((_, statement, outcome, evidence, _),) = tables["verdicts"]["data"]
     assert f"**{outcome.capitalize()}.** {statement}" in text and markdown_text(evidence) in text
 

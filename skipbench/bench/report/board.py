@@ -43,6 +43,8 @@ class Row:
     records: list[RunRecord]
     complete: bool
     checked: str
+    # An arm's name, such as "both", means little without the studies that it is in.
+    studies: str
     rank: int | None = None
     over_twin: Estimate | None = None
     over_vit: Estimate | None = None
@@ -97,9 +99,11 @@ class TrackBoard:
 
     def table(self) -> Table:
         metric, has_dense = self.track.metric, any(row.over_vit for row in self.rows)
+        has_studies = any(row.studies for row in self.rows)
         header = (
             "rank",
             "entry",
+            *["studies"] * has_studies,
             metric_label(metric),
             "seeds",
             "over skipless twin",
@@ -114,6 +118,7 @@ class TrackBoard:
                 (
                     str(row.rank or MISSING),
                     row.name,
+                    *[row.studies or MISSING] * has_studies,
                     estimate_text(metric, row.score),
                     seeds_text(row.records, len(self.track.seeds)) if on_track else f"{len(row.records)} other",
                     estimate_text(metric, row.over_twin, signed=True),
@@ -126,7 +131,7 @@ class TrackBoard:
                     row.checked,
                 )
             )
-        return Table(header, tuple(rows), frozenset({"entry", "hardware", "checked"}))
+        return Table(header, tuple(rows), frozenset({"entry", "studies", "hardware", "checked"}))
 
 
 @dataclass(frozen=True)
@@ -146,7 +151,8 @@ class Board:
             entry = record.run.entry
             if record.run.seed in entry.track.seeds or record.run.seed not in tuning_seeds:
                 by_track[entry.track.id][entry.id].append(record)
-        rows = [_rows(list(entries.values()), results.checked) for entries in by_track.values()]
+        users = results.studies_by_entry()
+        rows = [_rows(list(entries.values()), results.checked, users) for entries in by_track.values()]
         tracks = [next(iter(entries.values()))[0].run.entry.track for entries in by_track.values()]
         boards = [TrackBoard(track, each, _apart(track, tracks)) for track, each in zip(tracks, rows, strict=True)]
         boards.sort(
@@ -182,7 +188,7 @@ def _apart(track: Track, tracks: Sequence[Track]) -> dict[str, list[str]]:
     return {other.name: differences(track.identity(), other.identity(), "") for other in alike[:3]}
 
 
-def _rows(entries: list[list[RunRecord]], checked: dict[str, str]) -> list[Row]:
+def _rows(entries: list[list[RunRecord]], checked: dict[str, str], users: dict[str, list[str]]) -> list[Row]:
     rows = []
     names = Counter(records[0].run.entry.name for records in entries)
     for records in entries:
@@ -195,7 +201,8 @@ def _rows(entries: list[list[RunRecord]], checked: dict[str, str]) -> list[Row]:
         ) or [CHECKS[0]]
         # One seed's rerun speaks for the entry; anything less must hold for every seed.
         check = "rerun" if "rerun" in checks and checks[0] != CHECKS[0] else checks[0]
-        rows.append(Row(entry, name, counted or records, len(counted) == len(entry.track.seeds), check))
+        complete, studies = len(counted) == len(entry.track.seeds), ", ".join(users.get(entry.id, ()))
+        rows.append(Row(entry, name, counted or records, complete, check, studies))
     _rank([row for row in rows if row.complete])
     _compare_with_twins(rows)
     return sorted(rows, key=lambda row: (not row.complete, -row.score.mean, row.name))

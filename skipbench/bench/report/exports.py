@@ -26,6 +26,7 @@ def row_fields(row: Row) -> dict[str, Cell]:
         "rank": row.rank,
         "entry": row.name,
         "entry_id": row.entry.id,
+        "studies": row.studies,
         "metric": track.metric,
         **_interval("mean", row.score),
         "seeds": len(row.records),
@@ -53,8 +54,7 @@ def leaderboard_latex(board: Board) -> str:
     parts = [r"% Needs \usepackage{booktabs}."]
     for track in board.tracks:
         table = track.table()
-        kept = table.header.index("FLOPs") + 1
-        narrow = Table(table.header[:kept], tuple(row[:kept] for row in table.rows), table.words)
+        narrow = table.columns([name for name in table.header[: table.header.index("FLOPs") + 1] if name != "studies"])
         caption = latex_text(f"{track.track.name}. {track.about} Means ± half their 95 % interval.")
         parts += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", narrow.latex(), r"\end{table}"]
     return "\n".join(parts) + "\n"

@@ -1,13 +1,14 @@
 """`leaderboard.md`."""
 
 from skipbench.bench.report.board import CHECKING, READING, Board
+from skipbench.bench.report.exports import verdict_table
 from skipbench.bench.report.tables import markdown_text
 
 
 def leaderboard_markdown(board: Board) -> str:
     blocks = ["# Leaderboard", "Generated from records by `skipbench leaderboard`. Edits here are overwritten."]
     if board.studies:
-        blocks.append("## Claims")
+        blocks += ["## Claims", verdict_table(board).columns(["study", "claim", "verdict"]).markdown()]
     for report in board.studies:
         blocks += [f"### {markdown_text(report.title)}", markdown_text(report.scope), *report.verdicts_markdown()]
         blocks += (f"> {markdown_text(figure)}" for figure in report.published())

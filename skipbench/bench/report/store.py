@@ -96,6 +96,14 @@ class Results:
             results.checked = {key: stamps.get(content_digest(results.paths[key]), CHECKS[0]) for key in results.runs}
         return results
 
+    def studies_by_entry(self) -> dict[str, list[str]]:
+        """The names of the studies that hold each entry, by its id, earliest first."""
+        names: dict[str, dict[str, None]] = {}
+        for plan in self.studies.values():
+            for entry in (entry for arm in plan.study.arms for entry in arm.candidates):
+                names.setdefault(entry.id, {})[plan.study.name] = None
+        return {key: list(found) for key, found in names.items()}
+
 
 def content_digest(path: Path) -> str:
     # Stripped, since git may change the final line ending.

@@ -31,6 +31,10 @@ class Table:
     # The columns that hold words. The others hold numbers, and are set flush right.
     words: frozenset[str] = frozenset()
 
+    def columns(self, names: Sequence[str]) -> "Table":
+        kept = [self.header.index(name) for name in names]
+        return Table(tuple(names), tuple(tuple(row[index] for index in kept) for row in self.rows), self.words)
+
     def markdown(self) -> str:
         rule = ["---" if name in self.words else "--:" for name in self.header]
         lines = [[*map(markdown_text, self.header)], rule, *([*map(markdown_text, row)] for row in self.rows)]

@@ -20,12 +20,7 @@ def publish(*folders: Path | str, out: Path | str = "runs", mode: str = "offline
         wandb_log.require_server()
     results, root = read_folders(*folders), Path(out)
     board = Board.of(results)
-    study_of = {
-        entry.id: plan.study.name
-        for plan in results.studies.values()
-        for arm in plan.study.arms
-        for entry in arm.candidates
-    }
+    study_of = {key: names[0] for key, names in results.studies_by_entry().items()}
     done = wandb_log.published(root, mode)
     for key, record in results.runs.items():
         if key not in done:
