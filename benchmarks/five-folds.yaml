@@ -1,5 +1,5 @@
 description: The U-Net on nnU-Net's five folds of the hippocampus
-base: {model: unet}
+base: {model: unet-add}
 arms:
   fold0: {track: hippocampus-fold0}
   fold1: {track: hippocampus-fold1}
