@@ -130,9 +130,13 @@ def test_kills_lose_nothing_and_change_nothing():
     lanes = f"--devices=cpu:{min(2, pool.available_cores())}"
     arguments = [*COMMAND, "run", study, "--checkpoint-seconds=0.2", *OPTIONS, lanes]
     chance, seen = random.Random(0), {}
+    # A shell's background jobs ignore Ctrl-C, and the launcher would inherit that from tests started as one.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     for kill in range(KILLS):
         started = time.time()
-        launcher = subprocess.Popen(arguments, start_new_session=True, stdout=subprocess.DEVNULL)
+        launcher = subprocess.Popen(
+            arguments, start_new_session=True, stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c
+        )
         wait_for(partial(progressed, started))
         time.sleep(chance.uniform(0.05, 0.9))
         send, number, status = [
