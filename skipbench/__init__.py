@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skipbench.bench.api import describe, load_entry, load_study, probe, run_study, train
+    from skipbench.bench.api import describe, forecast, load_entry, load_study, probe, run_study, train
     from skipbench.bench.launch.options import Launch, Slurm
-    from skipbench.bench.launch.sweep import forecast
     from skipbench.bench.report.publishing import leaderboard
     from skipbench.bench.report.wandb_board import publish
     from skipbench.bench.submit import submit
@@ -39,7 +38,6 @@ _HOMES = (
     "configs.errors",
     "bench.launch.options",
     "bench.report.publishing",
-    "bench.launch.sweep",
     "bench.api",
     "bench.report.wandb_board",
     "bench.verify",

@@ -87,6 +87,15 @@ def test_an_incomplete_entry_is_not_submitted(trained):
     assert not Path("results").exists()
 
 
+def test_a_study_builds_on_published_records_copied_into_its_folder(submitted):
+    shutil.copytree("results", "runs/records")
+    study = Path("more.yaml")
+    base = {"model": "resnet20", "track": "shapes-tiny", "model.depth": 8, "model.width": 4}
+    study.write_text(json.dumps({"base": base, "arms": {"published": {}, "new": {"model.short": "none"}}}))
+    pending = [run.entry.name for run, seconds in skipbench.forecast(study, QUIET).runs if seconds]
+    assert pending == ["new"] * 3
+
+
 def test_dice_is_recomputed_and_psnr_needs_a_rerun():
     resolving = skipbench.load_entry("srresnet", "shapes-tiny-sr2", 3, {"track.seeds": [0]})
     paths = {}

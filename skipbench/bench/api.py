@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from skipbench.bench.launch import external
+from skipbench.bench.launch.forecast import Forecast, forecast_study
 from skipbench.bench.launch.options import Launch
 from skipbench.bench.launch.sweep import sweep
 from skipbench.bench.report import origins
@@ -68,9 +69,14 @@ def load_entry(
     return _DataInspector()(entry)
 
 
+def forecast(study: Study | str | Path, launch: Launch | None = None) -> Forecast:
+    """The dry run: which runs are missing, and how long each would take."""
+    return forecast_study(_loaded(study), launch or Launch())
+
+
 def run_study(study: Study | str | Path, launch: Launch | None = None, quiet: bool = False) -> StudyResult:
     """Trains what is missing, then writes the report. Failed runs are returned, not raised."""
-    plan, launch = study if isinstance(study, Study) else load_study(study), launch or Launch()
+    plan, launch = _loaded(study), launch or Launch()
     outcome = sweep(plan, launch, Console(stderr=True, quiet=quiet))
     report = StudyReport(Readings(plan, outcome.results))
     folder = Path(launch.out) / "reports" / "-".join(filter(None, (plan.name, plan.scale)))
@@ -130,6 +136,10 @@ def describe(entry: Entry) -> "Description":
     from skipbench.bench.describe import describe_entry
 
     return describe_entry(entry)
+
+
+def _loaded(study: Study | str | Path) -> Study:
+    return study if isinstance(study, Study) else load_study(study)
 
 
 def _match_width(entry: Entry, target: Entry, on: str) -> tuple[Entry, float]:

@@ -10,7 +10,7 @@ from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_repo
 from skipbench.configs.errors import SkipbenchError
 
 if TYPE_CHECKING:
-    from skipbench.bench.launch.sweep import Forecast
+    from skipbench.bench.launch.forecast import Forecast
 
 SLURM = "Slurm"
 
@@ -47,7 +47,6 @@ def run(
     from skipbench.bench import api
     from skipbench.bench.launch.external import speaks
     from skipbench.bench.launch.options import Launch, Slurm
-    from skipbench.bench.launch.sweep import forecast
     from skipbench.configs.layers import parse_assignments
 
     cluster = Slurm(partition, gpus, minutes, cpus, memory_gb, account) if slurm or partition else None
@@ -66,7 +65,7 @@ def run(
     )
     plan = api.load_study(study, scale, seeds, only or (), parse_assignments(assignments or ()))
     if dry_run:
-        return _show_forecast(forecast(plan, launch), as_json)
+        return _show_forecast(api.forecast(plan, launch), as_json)
     with exit_on_signal():
         result = api.run_study(plan, launch)
     if speaks() and as_json:
