@@ -123,6 +123,17 @@ def test_a_margin_moved_after_the_results_is_marked_and_hides_nothing():
     assert labels == ["contradicted", "supported (exploratory)"]
 
 
+def test_a_probe_changed_after_the_results_marks_the_claims_that_rest_on_it():
+    claims = [claim(BETTER | {"metric": "level.score"}), claim(BETTER)]
+    probes = {"level": {"kind": "at-loss", "loss": 1.0}}
+    study, store = scored_study({"a": [60, 61, 62], "b": [50, 50, 50]}, claims, probes=probes)
+    changed = study.replace(probes={"level": {"kind": "at-loss", "loss": 2.0}})
+    store.declare(changed, store.results())
+    for version, expected in ((study, [False, False]), (changed, [True, False])):
+        readings = Readings(version, store.results())
+        assert [readings.came_after_its_results(each) for each in version.claims] == expected
+
+
 def test_seeds_or_claims_added_after_the_results_are_exploratory_and_the_rest_are_not():
     study, store = scored_study({"a": [60, 61, 62], "b": [50, 50, 50]}, [claim(BETTER)])
     added = claim(BETTER | {"metric": "val_accuracy", "margin": 1})

@@ -8,7 +8,8 @@ from skipbench.bench.report.selection import chosen_entry
 from skipbench.bench.report.store import Results
 from skipbench.configs.entries import Entry, Run
 from skipbench.configs.metrics import Metric
-from skipbench.configs.studies import Arm, Claim, Study, metrics_on_offer
+from skipbench.configs.probes import ProbeSpec
+from skipbench.configs.studies import Arm, Claim, Condition, Study, metrics_on_offer
 
 
 class Undecidable(Exception):
@@ -83,9 +84,14 @@ class Readings:
             plan.declared
             for plan in plans
             if plan.study.seeds == study.seeds
-            and any(claim.conditions == other.conditions for other in plan.study.claims)
+            and any(_test(study, claim) == _test(plan.study, other) for other in plan.study.claims)
         ]
         if not stating or not any(plan.declared < min(stating) and not plan.study.departures for plan in plans):
             return False
         arms = {arm for condition in claim.conditions for arm in condition.a + condition.b}
         return any(record.finished < min(stating) for arm in arms for record in self.records(arm))
+
+
+def _test(study: Study, claim: Claim) -> list[tuple[Condition, ProbeSpec | None]]:
+    """A probe's settings can steer a verdict as a margin can, so they are part of the test."""
+    return [(each, study.probes.get((each.metric or "").rpartition(".")[0])) for each in claim.conditions]

@@ -70,7 +70,7 @@ def judge(readings: Readings, claim: Claim) -> Verdict:
         notes.append("Diverged runs count with the track's worst score.")
     departures = [*readings.study.departures, *filter(None, [claim.caveat])]
     if not readings.study.departures and readings.came_after_its_results(claim):
-        departures.append("the claim or its seeds changed after runs had finished")
+        departures.append("the claim, its probe or its seeds changed after runs had finished")
     sameness = any(c.condition.relation == "same" and not c.about.counted for c in measured)
     if sameness and len(readings.study.seeds) < statistics.MIN_SEEDS_FOR_SAME:
         departures.append(f'"no different" calls for {statistics.MIN_SEEDS_FOR_SAME} seeds')

@@ -5,7 +5,8 @@ arms:
 seeds: [0, 1, 2, 3, 4]
 probes:
   rewrite: rewrite
-  level: {kind: at-loss, loss: 1.2}
+  # The plain net ends near 1.3 at the cpu scale, and both arms must reach the level.
+  level: {kind: at-loss, loss: 1.4}
 scales:
   cpu: {base: {track: cifar10-16px}}
   quick:
