@@ -119,8 +119,8 @@ def test_other_seeds_or_settings_are_departures():
 def test_a_margin_moved_after_the_results_is_marked_and_hides_nothing():
     study, store = scored_study({"a": [50.5, 60.4, 70.6], "b": [50, 60, 70]}, [claim(BETTER)])
     store.declare(study.replace(claims=[claim(BETTER | {"margin": 0.1, "metric": "test_accuracy"})]), store.results())
-    labels = [report.verdicts[0].label for report in skipbench.leaderboard("runs").studies]
-    assert labels == ["contradicted", "supported (exploratory)"]
+    labels = {report.title: report.verdicts[0].label for report in skipbench.leaderboard("runs").studies}
+    assert labels == {"study (version 1)": "contradicted", "study (version 2)": "supported (exploratory)"}
 
 
 def test_a_probe_changed_after_the_results_marks_the_claims_that_rest_on_it():

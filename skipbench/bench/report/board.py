@@ -175,11 +175,11 @@ def _studies(results: Results) -> list[StudyReport]:
     for plan in sorted(results.studies.values(), key=lambda plan: plan.declared):
         if plan.study.claims:
             versions[plan.study.name, plan.study.scale].append(StudyReport(Readings(plan.study, results)))
-    reports = [
-        report
-        for alike in versions.values()
-        for report in [each for each in alike if any(verdict.contrasts for verdict in each.verdicts)] or alike[-1:]
-    ]
+    reports = []
+    for alike in versions.values():
+        shown = [each for each in alike if any(verdict.contrasts for verdict in each.verdicts)] or alike[-1:]
+        numbered = [StudyReport(each.readings, version) for version, each in enumerate(shown, 1)]
+        reports += numbered if len(shown) > 1 else shown
     return sorted(reports, key=lambda r: (r.study.name, -SCALES.index(r.study.scale) if r.study.scale in SCALES else 1))
 
 

@@ -29,6 +29,8 @@ def seeds_text(records: list[RunRecord], wanted: int) -> str:
 @dataclass(frozen=True)
 class StudyReport:
     readings: Readings
+    # Its place in the order of declaration, where a board shows several versions of the study.
+    version: int | None = None
 
     @property
     def study(self) -> Study:
@@ -40,7 +42,8 @@ class StudyReport:
 
     @property
     def title(self) -> str:
-        return self.study.name + f" ({self.study.scale})" * bool(self.study.scale)
+        details = ", ".join(filter(None, [self.study.scale, f"version {self.version}" if self.version else None]))
+        return self.study.name + f" ({details})" * bool(details)
 
     @property
     def scope(self) -> str:
