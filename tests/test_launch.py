@@ -15,10 +15,12 @@ from helpers import COMMAND, QUIET, TINY, claim, command, slowed, study_file, ti
 
 import skipbench
 from skipbench.bench.launch import pool
+from skipbench.bench.launch.estimates import Trial
 from skipbench.bench.report.store import Store
 from skipbench.bench.training import checkpoints
 from skipbench.bench.training.tasks import load_data
 from skipbench.configs.errors import SkipbenchError
+from skipbench.configs.probes import Gradients
 
 GB = 10**9
 STORE = Store(Path("runs"))
@@ -115,6 +117,12 @@ def test_a_crash_or_a_kill_fails_that_run_alone_and_names_its_log():
     assert result.returncode == 1 and "Traceback" not in result.stderr
     assert report["trained"] == 1 and "memory" in report["failures"]["die seed 0"]
     assert "Traceback" in Path(report["failures"]["crash seed 0"].partition("(log: ")[2][:-1]).read_text()
+
+
+def test_a_probe_in_mid_training_is_estimated_with_its_one_replay():
+    entry, trial = tiny(steps=1000), Trial(seconds_per_step=1, peak_memory_bytes=0, at_once=1)
+    at_the_ends = trial.seconds(entry, False, [Gradients(at="init"), Gradients()])
+    assert trial.seconds(entry, False, [Gradients(at=0.1), Gradients(at=0.3)]) == at_the_ends + 300
 
 
 def test_a_model_that_cannot_be_built_stops_the_study_before_anything_trains():

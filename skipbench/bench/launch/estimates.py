@@ -9,6 +9,7 @@ from skipbench.bench.report.records import RunRecord
 from skipbench.bench.report.store import Store, write_text
 from skipbench.configs.base import digest
 from skipbench.configs.entries import Entry
+from skipbench.configs.probes import AtLoss, ProbeSpec
 
 # Starting, loading data and logging
 FIXED_SECONDS = 2
@@ -23,11 +24,19 @@ class Trial:
     peak_memory_bytes: int
     at_once: int
 
-    def seconds(self, entry: Entry, trains: bool, probes: int) -> float:
+    def seconds(self, entry: Entry, trains: bool, probes: Sequence[ProbeSpec]) -> float:
         scoring = (
             SCORING_SAMPLES[entry.track.shape.head] / entry.recipe.batch / (8 if entry.track.data.generated else 1)
         )
-        return FIXED_SECONDS + self.seconds_per_step * (trains * (entry.steps + scoring) + probes * STEPS_PER_PROBE)
+        probing = len(probes) * STEPS_PER_PROBE + entry.steps * max(map(_share_replayed, probes), default=0)
+        return FIXED_SECONDS + self.seconds_per_step * (trains * (entry.steps + scoring) + probing)
+
+
+def _share_replayed(probe: ProbeSpec) -> float:
+    if isinstance(probe, AtLoss):
+        # Only the finished curve tells where the level is reached.
+        return 0.5
+    return probe.at if isinstance(probe.at, float) else 0
 
 
 def workload(entry: Entry) -> str:

@@ -38,7 +38,7 @@ def forecast_study(study: Study, launch: Launch) -> Forecast:
     runs = [
         (
             work.run,
-            trials[keys[work.run.entry.id]].seconds(work.run.entry, work.untrained, len(work.probes))
+            trials[keys[work.run.entry.id]].seconds(work.run.entry, work.untrained, work.probes)
             if work.pending
             else None,
         )

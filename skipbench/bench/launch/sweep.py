@@ -57,9 +57,7 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
             if not launch.slurm:
                 estimates.remember(store, checked.trials)
             trials = {job.run.id: checked.trials[estimates.workload(job.run.entry)] for job in jobs}
-            seconds = {
-                job.run.id: trials[job.run.id].seconds(job.run.entry, job.trains, len(job.probes)) for job in jobs
-            }
+            seconds = {job.run.id: trials[job.run.id].seconds(job.run.entry, job.trains, job.probes) for job in jobs}
             jobs.sort(key=lambda job: -seconds[job.run.id])
             labels |= {job.run.id: job.run.label for job in jobs}
             with Display(jobs, seconds, len(jobs) if launch.slurm else checked.pool.at_once, console) as display:
