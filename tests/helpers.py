@@ -36,10 +36,10 @@ def dotted(settings):
     return {key.replace("__", "."): value for key, value in settings.items()}
 
 
-def train_here(entry, seed=0, out="runs", **options):
+def train_here(entry, seed=0, out="runs", device="cpu", **options):
     """Trains in this process, as a worker would."""
     job = Job(Run(entry=entry, seed=seed), Store(Path(out).resolve()), **{"wandb": "disabled"} | options)
-    assert execute(job, Placement())
+    assert execute(job, Placement(device))
     return read_record(job.record, RunRecord)
 
 

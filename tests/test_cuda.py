@@ -7,9 +7,15 @@ from dataclasses import replace
 import pytest
 import torch
 from helpers import QUIET, study_file, tiny, tiny_unet, train_here
+from test_models import VARIANTS
 
 import skipbench
+from skipbench.bench.probes.runner import measure
+from skipbench.bench.probes.subject import Subject
+from skipbench.bench.training import graphs, hardware
+from skipbench.bench.training.tasks import load_data
 from skipbench.bench.training.trial import TrialRun
+from skipbench.configs import probes
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 GPU = replace(QUIET, devices="cuda:0")
@@ -33,7 +39,62 @@ def test_a_study_and_its_probes_share_the_gpus_in_their_best_precision():
     }
 
 
-def test_a_run_in_cuda_graphs_follows_the_eager_one():
+def assert_graph_is_exact(entry, monkeypatch):
+    graphed = train_here(entry, out="graphed", device="cuda:0")
+    monkeypatch.setattr(graphs, "suits", lambda *_: False)
+    eager = train_here(entry, out="eager", device="cuda:0")
+    assert dict(graphed.curves["loss"]) == pytest.approx(dict(eager.curves["loss"]), rel=0.05)
+    assert graphed.weights_sha256 == eager.weights_sha256
+
+
+@pytest.mark.parametrize("model", VARIANTS)
+def test_a_graph_gives_every_model_the_eager_weights(model, monkeypatch):
+    entry = tiny(6, recipe__precision="auto", recipe__learning_rate=0.01)
+    assert_graph_is_exact(entry.replace(model=model), monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "settings"),
+    [
+        ("resnet20-he2015", "shapes", {}),
+        ("vit", "shapes", {"track.data.size": 32}),
+        ("srresnet", "shapes-tiny-sr2", {}),
+        ("unet", "phantoms-tiny", {}),
+        ("unet", "phantoms-tiny", {"model.deep_supervision": 1}),
+        ("unet-add", "phantoms-tiny", {"model.long": "low-pass"}),
+        ("highresnet-half", "phantoms-tiny", {}),
+        ("densenet3d", "phantoms-tiny", {}),
+    ],
+)
+def test_a_graph_gives_every_task_the_eager_weights(model, data, settings, monkeypatch):
+    assert_graph_is_exact(skipbench.load_entry(model, data, 6, settings), monkeypatch)
+
+
+PROBED = {
+    "reuse": tiny(model="densenet40", model__depth=10),
+    "positions": ENTRIES["vit"],
+    "depth-weights": ENTRIES["vit"],
+    "boundary": ENTRIES["unet"],
+    "rewrite": tiny(model__norm="none"),
+}
+
+
+@pytest.mark.parametrize("spec", [kind() for kind in probes.AnyProbe.__args__], ids=lambda spec: spec.kind)
+def test_each_probe_measures_on_a_gpu_what_it_does_on_a_cpu(spec):
+    def values(device):
+        entry = PROBED.get(spec.kind, ENTRIES["resnet"])
+        subject = Subject(skipbench.build_task(entry).to(device), load_data(entry, 0, None, device), untrained=True)
+        return measure(subject, spec).values
+
+    hardware.tune_process(1)
+    on_gpu, on_cpu = values("cuda:0"), values("cpu")
+    assert on_gpu.keys() == on_cpu.keys()
+    # The others draw random numbers on the device, or time it.
+    if spec.kind not in ("hessian", "surface", "shattering", "memory", "rounding"):
+        assert on_gpu == pytest.approx(on_cpu, rel=0.02, abs=0.01, nan_ok=True)
+
+
+def test_a_compiled_run_follows_the_eager_one():
     eager, compiled = (skipbench.train(tiny(8), launch=replace(GPU, out=str(on), compile=on)) for on in (False, True))
     assert compiled.environment.compiled and not eager.environment.compiled
     assert dict(compiled.curves["loss"]) == pytest.approx(dict(eager.curves["loss"]), rel=0.02)

@@ -42,7 +42,7 @@ Compile = Annotated[
     bool | None,
     Option(
         "--compile/--no-compile",
-        help="Use torch.compile, with CUDA graphs on a GPU. The default is where it is known to pay.",
+        help="Use torch.compile. The default is where it is known to pay.",
         rich_help_panel=WHERE,
     ),
 ]

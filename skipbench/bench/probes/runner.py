@@ -116,6 +116,6 @@ def replay(
 
     dtype = record.environment.dtype
     if record.environment.compiled and compiling.warm_up(task.entry, placement.device, dtype, 1, required=False):
-        compiling.compile_step(task, placement.device)
+        compiling.compile_step(task)
     build_trainer(task, placement, dtype, max(steps), Snapshots()).fit(task, datamodule=data)
     return snapshots

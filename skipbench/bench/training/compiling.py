@@ -26,20 +26,20 @@ def pays(task: Task, device: str, flops: int) -> bool:
     return device == "cpu" and gains and flops * task.entry.track.samples >= FLOPS_THAT_PAY
 
 
-def compile_step(task: Task, device: str) -> None:
+def compile_step(task: Task) -> None:
     """Scoring and probes stay eager. torch keeps the kernels on disk, where other seeds find them."""
     from torch._inductor import config
 
     config.compile_threads = torch.get_num_threads()
     # Eager's random numbers keep compiled arms paired with the others.
-    options: dict[str, Any] = {"fallback_random": True, "triton.cudagraphs": device != "cpu"}
+    options: dict[str, Any] = {"fallback_random": True}
     task.training_loss = torch.compile(task.training_loss, dynamic=False, options=options)  # type: ignore[method-assign]
 
 
 def warm_up(entry: Entry, device: str, dtype: str, world: int, required: bool) -> bool:
     """Compiles on a throw-away step, before the run's clock starts. Returns whether that worked."""
     trial = TrialRun(entry, device, dtype, world)
-    compile_step(trial.task, device)
+    compile_step(trial.task)
     try:
         trial.step()
     except Exception as error:

@@ -39,7 +39,7 @@ def train(job: Job, placement: Placement) -> None:
     if history.compiled and history.step < entry.steps:
         history.compiled = compiling.warm_up(entry, placement.device, history.dtype, placement.world, bool(job.compile))
     if history.compiled:
-        compiling.compile_step(task, placement.device)
+        compiling.compile_step(task)
     task.first_step = data.first_step = history.step
     if first:
         # Holds room for the results, so that a disk that fills meanwhile cannot cost the finished run.

@@ -1,6 +1,6 @@
 """What the LightningModules of all tasks share: the network, the recipe, and scoring that ranks cannot skew."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -36,6 +36,8 @@ class Task(LightningModule):
         super().__init__()
         self.entry, self.seed = entry, seed
         self.first_step = 0
+        # Where set, it stands for zeroing the gradients and for both passes.
+        self.graph: Callable[[Batch], Tensor] | None = None
         self.network = build_network(entry.model, entry.track.shape, seed)
         self.network.to(WEIGHT_DTYPES.get(entry.recipe.precision, torch.float32))
         for parameter in self.network.parameters() if isinstance(self.network, Network) else ():
@@ -87,10 +89,18 @@ class Task(LightningModule):
             group["lr"] = recipes.learning_rate(self.entry, self.step)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        loss = self.training_loss(batch)
+        loss = (self.graph or self.training_loss)(batch)
         if self.loggers:
             self.log("train_loss", loss, prog_bar=True)
         return loss
+
+    def optimizer_zero_grad(self, *arguments: Any, **options: Any) -> None:
+        if not self.graph:
+            super().optimizer_zero_grad(*arguments, **options)
+
+    def backward(self, *arguments: Any, **options: Any) -> None:
+        if not self.graph:
+            super().backward(*arguments, **options)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return recipes.optimizer(self.network, self.entry.recipe)

@@ -11,7 +11,7 @@ from lightning.pytorch.utilities.warnings import PossibleUserWarning
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from skipbench.bench.jobs import Placement
-from skipbench.bench.training import ranks
+from skipbench.bench.training import graphs, ranks
 from skipbench.bench.training.task import Task
 from skipbench.configs.errors import SkipbenchError
 from skipbench.models import Join
@@ -37,7 +37,7 @@ def build_trainer(task: Task, placement: Placement, dtype: str, last_step: int, 
         precision="bf16-mixed" if dtype == "bf16" else "32-true",
         max_steps=last_step - task.first_step,
         max_epochs=-1,
-        callbacks=[callback],
+        callbacks=[callback, *[graphs.Graphing(task, dtype)] * graphs.suits(task.entry, placement)],
         limit_val_batches=0,
         use_distributed_sampler=False,
         barebones=True,
