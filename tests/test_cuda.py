@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import QUIET, study_file, tiny, tiny_unet, train_here
+from helpers import QUIET, TINY_DATA, study_file, tiny, tiny_unet, train_here
 from test_models import VARIANTS
 
 import skipbench
@@ -71,7 +71,7 @@ def test_a_graph_gives_every_task_the_eager_weights(model, data, settings, monke
 
 
 PROBED = {
-    "reuse": tiny(model="densenet40", model__depth=10),
+    "reuse": skipbench.load_entry("densenet40", "shapes", 4, TINY_DATA | {"model.depth": 10}),
     "positions": ENTRIES["vit"],
     "depth-weights": ENTRIES["vit"],
     "boundary": ENTRIES["unet"],

@@ -182,3 +182,11 @@ def test_without_a_compiler_a_run_goes_on_eagerly_unless_compiling_was_asked_for
     assert not train_here(entry).environment.compiled
     with pytest.raises(skipbench.SkipbenchError, match=r"--compile.*No working C\+\+ compiler"):
         train_here(entry, out="asked", compile=True)
+
+
+@pytest.mark.parametrize(
+    ("grid", "size", "mode"), [((3, 5), (12, 10), "bilinear"), ((2, 1, 3), (8, 4, 7), "trilinear")]
+)
+def test_resizing_by_matrix_products_is_linear_interpolation(grid, size, mode):
+    x = torch.randn(2, 3, *grid, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(kernels.resize_linearly(x, size), torch.nn.functional.interpolate(x, size, mode=mode))

@@ -1,4 +1,4 @@
-"""Operations whose stock backward pass is slow on a CPU. Each computes what its torch counterpart does."""
+"""Operations whose stock backward pass is slow or unrepeatable. Each computes what its torch counterpart does."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +26,14 @@ class _Concatenate(Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         slices = gradient.movedim(ctx.axis, -1).split(ctx.widths, -1)
         return None, *[each.contiguous().movedim(-1, ctx.axis) for each in slices]
+
+
+def resize_linearly(x: Tensor, size: Sequence[int]) -> Tensor:
+    """One matrix product an axis. On a GPU, the backward pass of `interpolate` sums in no fixed order."""
+    for side in size:
+        basis = torch.eye(x.shape[2], device=x.device, dtype=x.dtype)
+        x = x.movedim(2, -1) @ F.interpolate(basis[None], side, mode="linear")[0]
+    return x
 
 
 def weighted_sum(tensors: Sequence[Tensor], weights: Sequence[Tensor]) -> Tensor:

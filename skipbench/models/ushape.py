@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from skipbench.configs.families import DenseNet, UNet
 from skipbench.models.joins import Site, make_join
+from skipbench.models.kernels import resize_linearly
 from skipbench.models.layers import Parts
 from skipbench.models.network import Network
 
@@ -84,5 +85,5 @@ class UShape(Network):
             return prediction
         size = [side * self.shape.upscale for side in padded]
         if list(prediction.shape[2:]) != size:
-            prediction = F.interpolate(prediction, size, mode=("linear", "bilinear", "trilinear")[len(size) - 1])
+            prediction = resize_linearly(prediction, size)
         return prediction[(slice(None), slice(None), *[slice(side * self.shape.upscale) for side in grid])]

@@ -29,7 +29,8 @@ def dtype_for(precision: str, device: str) -> str:
 
 
 def autocast(dtype: str, device: str) -> torch.autocast:
-    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=dtype == "bf16")
+    # No cache, as in Lightning's own: with one, the gradients of a weight that is used twice are summed in bf16.
+    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=dtype == "bf16", cache_enabled=False)
 
 
 def tune_process(threads: int) -> None:
