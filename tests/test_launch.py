@@ -90,6 +90,11 @@ def test_runs_spread_over_gpus_and_share_one_only_where_they_fit():
     assert gpus.claim(50 * GB)[0].name == "cuda:2"
 
 
+@pytest.mark.parametrize(("cores", "host_gb", "at_once"), [(32, 64, 10), (4, 64, 4), (32, 16, 4), (1, 2, 2)])
+def test_gpus_are_shared_only_as_far_as_the_host_allows(cores, host_gb, at_once):
+    assert pool.make_pool({0: 80 * GB, 1: 80 * GB}, cores, host_gb * GB, 20, 1, None).at_once == at_once
+
+
 def test_a_run_on_several_gpus_has_them_to_itself():
     gpus = pool.make_pool(dict.fromkeys(range(5), 80 * GB), 32, 64 * GB, 20, 2, None)
     assert [claim and [gpu.name[-1] for gpu in claim] for claim in (gpus.claim(GB) for _ in range(3))] == [

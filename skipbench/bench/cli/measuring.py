@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from skipbench.bench.cli import options
 from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_table
+from skipbench.bench.launch.pool import RUNS_PER_GPU
 from skipbench.configs.errors import SkipbenchError
 
 
@@ -49,7 +50,7 @@ def speed(
     rounds: Annotated[int, Option(min=1, help="Give the median of this many timings.")] = 3,
     assignments: options.Assignments = None,
     devices: options.Devices = "auto",
-    runs_per_gpu: options.RunsPerGpu = 1,
+    runs_per_gpu: options.RunsPerGpu = RUNS_PER_GPU,
     compile_step: options.Compile = None,
     as_json: options.Json = False,
 ) -> None:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from skipbench.bench.cli import options
 from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_report, show_table
+from skipbench.bench.launch.pool import RUNS_PER_GPU
 from skipbench.configs.errors import SkipbenchError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def run(
     devices: options.Devices = "auto",
     devices_per_run: options.DevicesPerRun = None,
     threads: options.Threads = None,
-    runs_per_gpu: options.RunsPerGpu = 1,
+    runs_per_gpu: options.RunsPerGpu = RUNS_PER_GPU,
     compile_step: options.Compile = None,
     checkpoint_seconds: options.CheckpointSeconds = 60,
     slurm: Annotated[bool, Option("--slurm", help="Submit the runs as a job array.", rich_help_panel=SLURM)] = False,

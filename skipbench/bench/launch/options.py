@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skipbench.bench.jobs import WandbMode
+from skipbench.bench.launch.pool import RUNS_PER_GPU
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,6 @@ class Launch:
     slurm: Slurm | None = None
     checkpoint_seconds: float = 60
     save_predictions: bool = False
-    runs_per_gpu: int = 1
+    runs_per_gpu: int = RUNS_PER_GPU
     # None compiles where that is known to pay.
     compile: bool | None = None

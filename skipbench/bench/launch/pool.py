@@ -11,6 +11,8 @@ from skipbench.configs.errors import SkipbenchError
 PROCESS_BYTES = 1_500_000_000
 # Allocators and kernels' workspaces take more than the tensors do.
 MEMORY_MARGIN = 1.5
+# Enough to hide each run's start-up and scoring behind the others' steps. More gains nothing, even under MPS.
+RUNS_PER_GPU = 5
 
 
 def available_cores() -> int:
@@ -95,14 +97,15 @@ def make_pool(
     runs: int,
     per_run: int,
     threads: int | None,
-    per_gpu: int = 1,
+    per_gpu: int = RUNS_PER_GPU,
 ) -> Pool:
     """`runs` counts the whole study and not what is missing, so a resumed study uses the same thread count."""
     if gpu_memory and per_run > len(gpu_memory):
         raise SkipbenchError(f"--devices-per-run {per_run}: only {len(gpu_memory)} GPUs are in use")
     if gpu_memory:
         # Ranks of two runs on one GPU would each wait for the other's collectives.
-        seats = 1 if per_run > 1 else max(1, min(per_gpu, cores // len(gpu_memory)))
+        processes = min(cores, host_memory // (2 * PROCESS_BYTES))
+        seats = 1 if per_run > 1 else max(1, min(per_gpu, processes // len(gpu_memory)))
         return Pool(
             [Device(f"cuda:{index}", seats, free) for index, free in gpu_memory.items()],
             threads or 1,
