@@ -5,13 +5,12 @@ import torch.nn.functional as F
 from helpers import tiny_unet
 from hypothesis import given
 from hypothesis import strategies as st
-from monai.losses import DiceCELoss
-from monai.metrics import DiceMetric, HausdorffDistanceMetric, SurfaceDiceMetric
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 import skipbench
 from skipbench.bench.training.mask_scores import mean_over_cases_then_classes, score_mask
+from skipbench.bench.training.monai_parts import losses, metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -46,9 +45,13 @@ def test_scores_equal_a_direct_computation_and_monais(seed, spacing):
         }
         assert {name: values[label - 1] for name, values in scores.items()} == pytest.approx(direct, rel=1e-5)
     pair = one_hot(predicted), one_hot(truth)
-    assert scores["dice"] == pytest.approx(DiceMetric(include_background=False)(*pair)[0].numpy())
-    assert scores["surface_dice"] == pytest.approx(SurfaceDiceMetric([1.1, 1.1])(*pair, spacing=spacing)[0].numpy())
-    assert scores["hd95"] == pytest.approx(HausdorffDistanceMetric(percentile=95)(*pair, spacing=spacing)[0].numpy())
+    assert scores["dice"] == pytest.approx(metrics.DiceMetric(include_background=False)(*pair)[0].numpy())
+    assert scores["surface_dice"] == pytest.approx(
+        metrics.SurfaceDiceMetric([1.1, 1.1])(*pair, spacing=spacing)[0].numpy()
+    )
+    assert scores["hd95"] == pytest.approx(
+        metrics.HausdorffDistanceMetric(percentile=95)(*pair, spacing=spacing)[0].numpy()
+    )
 
 
 def test_empty_masks():
@@ -61,7 +64,7 @@ def test_empty_masks():
             pytest.approx(np.linalg.norm([12, 20, 4])),
         ]
         assert all(np.isnan(values[1]) for values in scores.values())
-        assert DiceMetric(include_background=False, ignore_empty=False)(*map(one_hot, pair))[0, 0] == 0
+        assert metrics.DiceMetric(include_background=False, ignore_empty=False)(*map(one_hot, pair))[0, 0] == 0
 
 
 def test_the_mean_is_over_cases_and_then_classes():
@@ -73,5 +76,5 @@ def test_the_mean_is_over_cases_and_then_classes():
 def test_the_loss_is_monais_dice_plus_cross_entropy():
     torch.manual_seed(0)
     logits, target = torch.randn(2, 6, 5, 4, 3), torch.randint(6, (2, 5, 4, 3))
-    reference = DiceCELoss(include_background=False, to_onehot_y=True, softmax=True)(logits, target[:, None])
+    reference = losses.DiceCELoss(include_background=False, to_onehot_y=True, softmax=True)(logits, target[:, None])
     torch.testing.assert_close(skipbench.build_task(tiny_unet()).loss(logits, target), reference)

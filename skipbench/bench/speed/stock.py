@@ -41,7 +41,7 @@ class Pictures(Dataset[tuple[Tensor, Tensor | int]]):
 
 class Patches(Dataset[tuple[Tensor, Tensor]]):
     def __init__(self, entry: Entry) -> None:
-        from monai import transforms as medical
+        from skipbench.bench.training.monai_parts import transforms as medical
 
         shape, keys = entry.track.shape, ["image", "label"]
         grid = [side + 8 for side in shape.grid]
@@ -66,9 +66,9 @@ class Tutorial(LightningModule):
         (self.network, self.origin), self.recipe = stock_network(entry), entry.recipe
         self.criterion: Any = F.mse_loss if entry.track.shape.head == "image" else F.cross_entropy
         if entry.track.shape.head == "mask":
-            from monai.losses import DiceCELoss
+            from skipbench.bench.training.monai_parts import losses
 
-            self.criterion = DiceCELoss(include_background=False, to_onehot_y=True, softmax=True)
+            self.criterion = losses.DiceCELoss(include_background=False, to_onehot_y=True, softmax=True)
 
     def training_step(self, batch: tuple[Tensor, Tensor], index: int) -> Tensor:
         loss = self.criterion(self.network(batch[0]), batch[1])

@@ -23,7 +23,7 @@ def score_mask(
     predicted: np.ndarray, truth: np.ndarray, classes: int, spacing: tuple[float, ...], tolerance: float
 ) -> dict[str, np.ndarray]:
     """A class in neither mask is not scored. In just one, it gets the worst scores: 0, 0 and the scan's diagonal."""
-    from monai.metrics import compute_hausdorff_distance, compute_surface_dice
+    from skipbench.bench.training.monai_parts import metrics
 
     dice = dice_by_class(predicted, truth, classes)
     surface = np.where(np.isnan(dice), np.nan, 0.0)
@@ -33,8 +33,8 @@ def score_mask(
         if found.any() and true.any():
             options: dict[str, Any] = {"include_background": True, "spacing": spacing}
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
-                surface[index] = compute_surface_dice(found, true, [tolerance], **options).item()
-                distance[index] = compute_hausdorff_distance(found, true, percentile=95, **options).item()
+                surface[index] = metrics.compute_surface_dice(found, true, [tolerance], **options).item()
+                distance[index] = metrics.compute_hausdorff_distance(found, true, percentile=95, **options).item()
     return dict(zip(SCORES, (dice, surface, distance), strict=True))
 
 

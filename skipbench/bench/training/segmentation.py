@@ -29,12 +29,14 @@ class Segmenter(Task):
 
     def segment(self, image: Tensor, grid: tuple[int, ...]) -> np.ndarray | None:
         """The mask of one whole scan, on the scan's own grid. None if the network's output is not finite."""
-        from monai.inferers import sliding_window_inference
+        from skipbench.bench.training.monai_parts import inferers
 
         def predict(windows: Tensor) -> Tensor:
             return self(channels_last(windows)).float()
 
-        logits = sliding_window_inference(image, self.entry.track.shape.grid, 2, predict, overlap=0.5, mode="gaussian")
+        logits = inferers.sliding_window_inference(
+            image, self.entry.track.shape.grid, 2, predict, overlap=0.5, mode="gaussian"
+        )
         assert isinstance(logits, Tensor)
         if logits.shape[2:] != grid:
             logits = F.interpolate(logits, grid, mode="trilinear")
