@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: scripts/skipbench verify results && scripts/skipbench leaderboard results --site site
       - uses: actions/upload-pages-artifact@v3

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 
@@ -24,9 +24,11 @@ from skipbench.configs.layers import EntryBuilder, Layer
 from skipbench.configs.planning import Inspectors, plan_study
 from skipbench.configs.studies import Arm, Study
 from skipbench.configs.validation import in_file, validate
-
-if TYPE_CHECKING:
-    from skipbench.bench.describe import Description
+lazy from skipbench.bench.describe import Description, describe_entry
+lazy from skipbench.bench.matching import match_width
+lazy from skipbench.bench.report.figures import draw_probe
+lazy from skipbench.datamodules.custom import describe_custom
+lazy from skipbench.datamodules.volumes.scans import describe_scans
 
 Settings = Mapping[str, Any]
 
@@ -103,8 +105,6 @@ def probe(
     quiet: bool = False,
 ) -> list[ProbeRecord]:
     """Takes the probes that a run lacks, and draws them. `settings`, such as {"at": "init"}, go to each of them."""
-    from skipbench.bench.report.figures import draw_probe
-
     launch, names = launch or Launch(), kinds or DEFAULT_PROBES
     run = origins.find_run(Store(Path(launch.out)), run) if isinstance(run, str) else run
     fields = {
@@ -132,9 +132,7 @@ def probe_figure(record: ProbeRecord, launch: Launch) -> Path:
     return Path(launch.out) / "probes" / record.run.id / f"{record.probe.kind}-step{record.step}.png"
 
 
-def describe(entry: Entry) -> "Description":
-    from skipbench.bench.describe import describe_entry
-
+def describe(entry: Entry) -> Description:
     return describe_entry(entry)
 
 
@@ -143,8 +141,6 @@ def _loaded(study: Study | str | Path) -> Study:
 
 
 def _match_width(entry: Entry, target: Entry, on: str) -> tuple[Entry, float]:
-    from skipbench.bench.matching import match_width
-
     return match_width(entry, target, on)
 
 
@@ -166,9 +162,5 @@ class _DataInspector:
 
     def _describe(self, data: CustomData | Scans) -> DataSpec:
         if isinstance(data, Scans):
-            from skipbench.datamodules.volumes.scans import describe_scans
-
             return describe_scans(data)
-        from skipbench.datamodules.custom import describe_custom
-
         return describe_custom(data)

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skipbench.bench.launch.options import Launch
 from skipbench.bench.report.consistency import Found, inconsistencies
@@ -24,9 +23,9 @@ from skipbench.bench.report.store import (
 from skipbench.configs.entries import NUMERICS, Entry
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.metrics import metric
-
-if TYPE_CHECKING:
-    from skipbench.datamodules import StepDataModule
+lazy from skipbench.bench.api import train
+lazy from skipbench.bench.rescore import data_at_hand, rescore
+lazy from skipbench.datamodules import StepDataModule
 
 
 @dataclass
@@ -80,8 +79,6 @@ def verify_files(files: dict[type, list[Path]], launch: Launch, rerun: bool = Fa
 
 
 def _recompute(runs: Sequence[Found], launch: Launch, result: Verification) -> None:
-    from skipbench.bench.rescore import data_at_hand, rescore
-
     loaded: dict[str, StepDataModule | None] = {}
     for path, record in sorted(runs, key=lambda found: found[1].run.entry.track.id):
         track = record.run.entry.track
@@ -112,8 +109,6 @@ def _is_bundled(entry: Entry | None) -> bool:
 
 
 def _rerun(runs: Sequence[Found], launch: Launch, result: Verification) -> None:
-    from skipbench.bench.api import train
-
     for path, record in runs:
         entry, name = record.run.entry, record.run.entry.track.metric
         if record.run.seed != entry.track.seeds[0]:

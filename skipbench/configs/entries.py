@@ -50,7 +50,7 @@ class Entry(Spec):
     model: ModelSpec
     recipe: Recipe = Recipe()
     track: Track
-    parent: "Entry | None" = None
+    parent: Entry | None = None
     numerics: Count = NUMERICS
 
     @model_validator(mode="after")
@@ -89,7 +89,7 @@ class Run(Spec):
         return digest([self.entry.id, self.seed])
 
     @property
-    def parent(self) -> "Run | None":
+    def parent(self) -> Run | None:
         return Run(entry=self.entry.parent, seed=self.seed) if self.entry.parent else None
 
     @property

@@ -11,7 +11,11 @@ class SkipbenchError(Exception):
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     choices = list(known)
     nearest = get_close_matches(name, choices, n=5)
-    # Of equally close names, the one with the most letters in their places.
-    nearest.sort(key=lambda choice: (-SequenceMatcher(None, choice, name).ratio(), -sum(map(str.__eq__, choice, name))))
+
+    def closeness(choice: str) -> tuple[float, int]:
+        # Of equally close names, the one with the most letters in their places.
+        return SequenceMatcher(None, choice, name).ratio(), sum(map(str.__eq__, choice, name, strict=False))
+
+    nearest.sort(key=closeness, reverse=True)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices) or 'nothing'}."
     return f"unknown {what} {name!r}. {hint}"

@@ -102,7 +102,7 @@ def _local_imports(module: str, root: Path) -> list[Path]:
         finder.import_hook(module)
     except SyntaxError as error:
         raise SkipbenchError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         # The finder cannot enter a folder without __init__.py, so everything nearby counts.
         return sorted({*root.glob("*.py"), *root.glob("*/*.py")})
     return [Path(file) for found in finder.modules.values() if (file := getattr(found, "__file__", None))]

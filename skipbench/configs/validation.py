@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from skipbench.configs.errors import SkipbenchError, unknown
 
-Model = TypeVar("Model", bound=BaseModel)
 Key = tuple[str, ...]
 
 TAGS = ("family", "kind")
 MAX_SHOWN = 8
 
 
-def validate(model: type[Model], value: Any, where: Callable[[Key], str], context: str | None = None) -> Model:
+def validate[Model: BaseModel](
+    model: type[Model], value: Any, where: Callable[[Key], str], context: str | None = None
+) -> Model:
     try:
         return model.model_validate(value, context=context)
     except ValidationError as error:

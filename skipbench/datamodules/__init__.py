@@ -7,6 +7,7 @@ from skipbench.configs.tracks import Track
 from skipbench.datamodules.base import StepDataModule
 from skipbench.datamodules.custom import CustomDataModule
 from skipbench.datamodules.images import ImageDataModule
+lazy from skipbench.datamodules.volumes.module import VolumeDataModule
 
 __all__ = ["CustomDataModule", "ImageDataModule", "StepDataModule", "build_datamodule"]
 
@@ -16,7 +17,4 @@ def build_datamodule(track: Track, batch: int, seed: int = 0, data_dir: Path | s
         return ImageDataModule(track, batch, seed, data_dir)
     if isinstance(track.data, CustomData):
         return CustomDataModule(track, batch, seed, data_dir)
-    # Here, so that work on images never needs nibabel.
-    from skipbench.datamodules.volumes.module import VolumeDataModule
-
     return VolumeDataModule(track, batch, seed, data_dir)

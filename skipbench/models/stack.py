@@ -52,7 +52,7 @@ class Passage(nn.Module):
     Parameters then have the same names with and without an outer join, which keeps those arms paired.
     """
 
-    def __init__(self, branch: "Stack", head: nn.Module | None = None) -> None:
+    def __init__(self, branch: Stack, head: nn.Module | None = None) -> None:
         super().__init__()
         self.branch, self.head = branch, head
 

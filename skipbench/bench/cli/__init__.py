@@ -1,4 +1,4 @@
-"""The `skipbench` command. Each command imports what it needs when called, so that `--help` is instant."""
+"""The `skipbench` command. Its modules import lazily, so that `--help` is instant."""
 
 import sys
 

@@ -7,6 +7,10 @@ from typer import Argument
 
 from skipbench.bench.cli import options
 from skipbench.bench.cli.output import say, show_json, show_table
+lazy from skipbench.bench import api
+lazy from skipbench.bench.report.tables import quantity, wiring_table
+lazy from skipbench.configs import files
+lazy from skipbench.configs.layers import parse_assignments
 
 DATA_SETS = ("cifar10", "cifar100", "shapes", "hippocampus", "phantoms")
 
@@ -20,8 +24,6 @@ class Listing(StrEnum):
 
 def list_bundled(what: Annotated[Listing | None, Argument()] = None, as_json: options.Json = False) -> None:
     """List the bundled models, data sets, tracks and studies."""
-    from skipbench.configs import files
-
     listings = {}
     for kind, folder in files.FOLDERS.items():
         if what in (None, folder) or (what, kind) == ("data", "track"):
@@ -44,10 +46,6 @@ def describe(
     as_json: options.Json = False,
 ) -> None:
     """Show a model's parameters, FLOPs and wiring. Bundled data need not be present."""
-    from skipbench.bench import api
-    from skipbench.bench.report.tables import quantity, wiring_table
-    from skipbench.configs.layers import parse_assignments
-
     entry = api.load_entry(model, data, settings=parse_assignments(assignments or ()))
     found, shape = api.describe(entry), entry.track.shape
     if as_json:

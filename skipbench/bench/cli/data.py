@@ -7,6 +7,9 @@ from typer import Argument, Option, Typer
 
 from skipbench.bench.cli import options
 from skipbench.bench.cli.output import say, show_json
+lazy from skipbench.bench.api import load_entry
+lazy from skipbench.bench.data_check import check_data
+lazy from skipbench.bench.training.tasks import load_data
 
 app = Typer(help="Fetch a data set, or check a set of scans.", no_args_is_help=True)
 
@@ -14,9 +17,6 @@ app = Typer(help="Fetch a data set, or check a set of scans.", no_args_is_help=T
 @app.command()
 def get(name: Annotated[str, Argument(help="A bundled data set.")], data_dir: options.DataDir = None) -> None:
     """Download, check and prepare a data set now, for machines that will have no network."""
-    from skipbench.bench.api import load_entry
-    from skipbench.bench.training.tasks import load_data
-
     entry = load_entry("unet", name)
     data = load_data(entry, 0, data_dir, "cpu")
     counts = ", ".join(f"{data.count(split):,} {split}" for split in entry.track.data.splits)
@@ -32,8 +32,6 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Check a set of scans as a run would, summarise it and draw slices."""
-    from skipbench.bench.data_check import check_data
-
     picture = picture or out / "slices.png"
     summary = check_data(path, picture, data_dir)
     if as_json:

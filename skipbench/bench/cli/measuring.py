@@ -9,6 +9,10 @@ from skipbench.bench.cli import options
 from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_table
 from skipbench.bench.launch.pool import RUNS_PER_GPU
 from skipbench.configs.errors import SkipbenchError
+lazy from skipbench.bench import api
+lazy from skipbench.bench.launch.options import Launch
+lazy from skipbench.bench.speed import compare
+lazy from skipbench.configs.layers import parse_assignments
 
 
 def probe(
@@ -26,10 +30,6 @@ def probe(
     as_json: options.Json = False,
 ) -> None:
     """Measure a finished run's network, without training it again."""
-    from skipbench.bench import api
-    from skipbench.bench.launch.options import Launch
-    from skipbench.configs.layers import parse_assignments
-
     launch = Launch(out, data_dir, devices, wandb=wandb.value)
     with exit_on_signal():
         records = api.probe(run, probes or (), parse_assignments(assignments or ()), launch)
@@ -55,10 +55,6 @@ def speed(
     as_json: options.Json = False,
 ) -> None:
     """Time training here, beside a tutorial Lightning script and a tuned bare loop."""
-    from skipbench.bench.launch.options import Launch
-    from skipbench.bench.speed import compare
-    from skipbench.configs.layers import parse_assignments
-
     launch = Launch(devices=devices, runs_per_gpu=runs_per_gpu, compile=compile_step)
     with exit_on_signal():
         timings = compare.measure(models or (), seconds, rounds, launch, parse_assignments(assignments or ()))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import rich.table
 from rich import box
@@ -12,9 +12,9 @@ from rich.padding import Padding
 from rich.text import Text
 from typer import Exit
 
-if TYPE_CHECKING:
-    from skipbench.bench.report.study_report import StudyReport
-    from skipbench.bench.report.tables import Table
+lazy from skipbench.bench.jobs import Interrupted
+lazy from skipbench.bench.report.study_report import TABLE_KEY, StudyReport
+lazy from skipbench.bench.report.tables import Table, one_line
 
 COLOURS = {"supported": "green", "contradicted": "red", "inconclusive": "yellow"}
 PIPED_WIDTH = 240
@@ -33,8 +33,6 @@ def say(text: str = "") -> None:
 
 @contextmanager
 def exit_on_signal() -> Iterator[None]:
-    from skipbench.bench.jobs import Interrupted
-
     try:
         yield
     except Interrupted as stop:
@@ -45,9 +43,7 @@ def show_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def show_table(table: "Table") -> None:
-    from skipbench.bench.report.tables import one_line
-
+def show_table(table: Table) -> None:
     shown = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in table.header:
         shown.add_column(Text(name), justify="left" if name in table.words else "right", overflow="fold")
@@ -56,10 +52,7 @@ def show_table(table: "Table") -> None:
     console().print(shown)
 
 
-def show_report(report: "StudyReport") -> None:
-    from skipbench.bench.report.study_report import TABLE_KEY
-    from skipbench.bench.report.tables import one_line
-
+def show_report(report: StudyReport) -> None:
     out = console()
     out.print(f"\n{one_line(report.title)}", style="bold")
     out.print(report.scope)

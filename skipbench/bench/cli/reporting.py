@@ -9,6 +9,14 @@ from typer import Argument, Option
 from skipbench.bench.cli import options
 from skipbench.bench.cli.output import say, show_json
 from skipbench.configs.errors import SkipbenchError
+lazy from skipbench.bench import submit as submitting
+lazy from skipbench.bench import verify as verifying
+lazy from skipbench.bench.launch.options import Launch
+lazy from skipbench.bench.report import exports, publishing, wandb_board
+lazy from skipbench.bench.report.markdown import leaderboard_markdown
+lazy from skipbench.bench.report.site import write_site
+lazy from skipbench.bench.report.store import write_text
+lazy from skipbench.bench.report.tables import one_line
 
 Folders = Annotated[list[Path] | None, Argument(help="Folders of records. The default is results/ and runs/.")]
 
@@ -28,10 +36,6 @@ def leaderboard(
     as_json: options.Json = False,
 ) -> None:
     """Write the leaderboard from records."""
-    from skipbench.bench.report import exports, publishing
-    from skipbench.bench.report.markdown import leaderboard_markdown
-    from skipbench.bench.report.store import write_text
-
     folders = folders or default_folders(published_only=check)
     board = publishing.leaderboard(*folders)
     if check:
@@ -47,8 +51,6 @@ def leaderboard(
         if path:
             write_text(path, render(board))
     if site:
-        from skipbench.bench.report.site import write_site
-
         write_site(board, site)
     if as_json:
         return show_json({"rows": exports.all_rows(board), "studies": [report.as_json() for report in board.studies]})
@@ -60,8 +62,6 @@ def publish(
     folders: Folders = None, out: options.Out = Path("runs"), wandb: options.WandbOption = options.Wandb.offline
 ) -> None:
     """Log existing records, the leaderboard and the verdicts to W&B. Nothing is trained or logged twice."""
-    from skipbench.bench.report import wandb_board
-
     if wandb == options.Wandb.disabled:
         raise SkipbenchError("--wandb disabled leaves nothing to publish to")
     added = wandb_board.publish(*(folders or default_folders(out)), out=out, mode=wandb.value)
@@ -80,9 +80,6 @@ def submit(
     data_dir: options.DataDir = None,
 ) -> None:
     """Check finished entries and gather their records for a pull request."""
-    from skipbench.bench import submit as submitting
-    from skipbench.bench.launch.options import Launch
-
     new = submitting.submit(folder, to, entry or (), Launch(data_dir=data_dir))
     say(f"Copied {len(new)} records to {to}. Nothing was sent. Next: `skipbench leaderboard {to}`, then commit both.")
 
@@ -98,10 +95,6 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Check records: schema, track, budget and seeds, and scores against the stored predictions."""
-    from skipbench.bench import verify as verifying
-    from skipbench.bench.launch.options import Launch
-    from skipbench.bench.report.tables import one_line
-
     folder = folder or default_folders(published_only=True)[0]
     found = verifying.verify(folder, Launch(data_dir=data_dir, devices=devices), rerun)
     counts = Counter(found.checked.values())

@@ -1,7 +1,7 @@
 """The commands that train."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,9 +9,15 @@ from skipbench.bench.cli import options
 from skipbench.bench.cli.output import exit_on_signal, say, show_json, show_report, show_table
 from skipbench.bench.launch.pool import RUNS_PER_GPU
 from skipbench.configs.errors import SkipbenchError
-
-if TYPE_CHECKING:
-    from skipbench.bench.launch.forecast import Forecast
+lazy from skipbench.bench import api
+lazy from skipbench.bench.launch.external import speaks
+lazy from skipbench.bench.launch.forecast import Forecast
+lazy from skipbench.bench.launch.options import Launch, Slurm
+lazy from skipbench.bench.report.board import hardware_text
+lazy from skipbench.bench.report.tables import Table, duration, one_line, quantity, score_text
+lazy from skipbench.bench.report.verdicts import data_words
+lazy from skipbench.configs.layers import parse_assignments
+lazy from skipbench.configs.metrics import METRICS
 
 SLURM = "Slurm"
 
@@ -45,11 +51,6 @@ def run(
     memory_gb: Annotated[int | None, Option(min=1, help="Memory for each run.", rich_help_panel=SLURM)] = None,
 ) -> None:
     """Train the runs that a study lacks, then give its verdicts."""
-    from skipbench.bench import api
-    from skipbench.bench.launch.external import speaks
-    from skipbench.bench.launch.options import Launch, Slurm
-    from skipbench.configs.layers import parse_assignments
-
     cluster = Slurm(partition, gpus, minutes, cpus, memory_gb, account) if slurm or partition else None
     launch = Launch(
         out,
@@ -98,15 +99,6 @@ def train(
     checkpoint_seconds: options.CheckpointSeconds = 60,
 ) -> None:
     """Train one model with one seed."""
-    from skipbench.bench import api
-    from skipbench.bench.launch.external import speaks
-    from skipbench.bench.launch.options import Launch
-    from skipbench.bench.report.board import hardware_text
-    from skipbench.bench.report.tables import Table, one_line, quantity, score_text
-    from skipbench.bench.report.verdicts import data_words
-    from skipbench.configs.layers import parse_assignments
-    from skipbench.configs.metrics import METRICS
-
     launch = Launch(
         out,
         data_dir,
@@ -140,9 +132,7 @@ def train(
         say(f"{quantity(record.train_samples_per_second)} samples a second on {hardware_text(record)}.")
 
 
-def _show_forecast(forecast: "Forecast", as_json: bool) -> None:
-    from skipbench.bench.report.tables import duration, one_line
-
+def _show_forecast(forecast: Forecast, as_json: bool) -> None:
     if as_json:
         runs = [
             {

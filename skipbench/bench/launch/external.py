@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+lazy import torch
+
 from skipbench.bench.jobs import Placement
 from skipbench.bench.launch.options import Launch
 from skipbench.bench.launch.pool import available_cores, parse_devices
@@ -26,8 +28,6 @@ def speaks() -> bool:
 
 
 def place_this_process(launch: Launch) -> Placement:
-    import torch
-
     rank, local, world = launched_rank() or (0, 0, 1)
     gpus, _ = parse_devices(launch.devices, torch.cuda.device_count())
     allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("OMP_NUM_THREADS")

@@ -16,6 +16,7 @@ from skipbench.bench.launch.external import place_this_process
 from skipbench.bench.launch.options import Launch
 from skipbench.bench.launch.progress import Display
 from skipbench.configs.errors import SkipbenchError
+lazy from skipbench.bench.launch.worker import execute
 
 POLL_SECONDS = 2
 SECONDS_BETWEEN_QUEUE_CHECKS = 10
@@ -30,8 +31,6 @@ class ArrayTask:
     launch: Launch
 
     def __call__(self) -> None:
-        from skipbench.bench.launch.worker import execute
-
         try:
             execute(self.job, place_this_process(self.launch))
         except Interrupted as stop:

@@ -21,6 +21,9 @@ from skipbench.configs.entries import Run
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.places import data_folder
 from skipbench.configs.studies import Study
+lazy from skipbench.bench.launch.slurm import run_on_slurm
+lazy from skipbench.bench.launch.worker import execute
+lazy from skipbench.bench.training import ranks
 
 CHECK = "skipbench.bench.launch.preflight:check"
 SAVE_PREDICTIONS = "skipbench.bench.training.predictions:save_predictions"
@@ -62,8 +65,6 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
             labels |= {job.run.id: job.run.label for job in jobs}
             with Display(jobs, seconds, len(jobs) if launch.slurm else checked.pool.at_once, console) as display:
                 if launch.slurm:
-                    from skipbench.bench.launch.slurm import run_on_slurm
-
                     failures |= run_on_slurm(jobs, launch, display)
                 else:
                     needs = {key: memory_needed(trial.peak_memory_bytes) for key, trial in trials.items()}
@@ -114,9 +115,6 @@ def _ready(study: Study, launch: Launch, store: Store, results: Results) -> list
 
 
 def _sweep_in_ranks(study: Study, launch: Launch, store: Store, console: Console) -> Sweep:
-    from skipbench.bench.launch.worker import execute
-    from skipbench.bench.training import ranks
-
     placement = external.place_this_process(launch)
     ranks.connect(placement)
     if placement.rank == 0:

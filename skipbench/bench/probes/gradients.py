@@ -26,7 +26,7 @@ class Tap:
     skip: Stream = ()
     branch: Tensor | None = None
 
-    def attach(self, join: Join) -> "Tap":
+    def attach(self, join: Join) -> Tap:
         read = join.read
 
         def tapped_read(stream: Stream) -> Tensor:

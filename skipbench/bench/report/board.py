@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
+lazy import numpy as np
+
 from skipbench.bench.report.readings import Readings
 from skipbench.bench.report.records import ProbeRecord, RunRecord
 from skipbench.bench.report.statistics import Estimate, t_quantile
@@ -68,7 +70,7 @@ class Row:
         same = [record for record, setup in zip(self.records, setups, strict=True) if setup == setups[0]]
         return fmean(record.train_samples_per_second for record in same), setups[0]
 
-    def minus(self, other: "Row") -> Estimate | None:
+    def minus(self, other: Row) -> Estimate | None:
         if other is self or not (self.complete and other.complete) or self.dtypes != other.dtypes:
             return None
         return Estimate.of([mine - theirs for mine, theirs in zip(self.scores, other.scores, strict=True)])
@@ -142,7 +144,7 @@ class Board:
     probes: dict[str, list[ProbeRecord]]
 
     @classmethod
-    def of(cls, results: Results) -> "Board":
+    def of(cls, results: Results) -> Board:
         tuning_seeds = {
             seed for plan in results.studies.values() if plan.study.search for seed in plan.study.search.seeds
         }
@@ -212,8 +214,6 @@ def _rank(rows: list[Row]) -> None:
     """One plus the number of rows that are significantly better, seed by seed."""
     if not rows or (count := len(rows[0].scores)) < 2:
         return
-    import numpy as np
-
     scores = np.array([row.scores for row in rows])
     factor = t_quantile(0.975, count - 1) / count**0.5
     dtypes = np.array([",".join(row.dtypes) for row in rows])

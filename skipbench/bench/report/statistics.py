@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+# scipy.special loads in a fraction of scipy.stats' time.
+lazy from scipy.special import stdtrit
+
 Outcome = Literal["supported", "contradicted", "inconclusive"]
 
 MIN_SEEDS = 3
@@ -15,9 +18,6 @@ MAX_SEEDS_WORTH_RUNNING = 1000
 
 @cache
 def t_quantile(probability: float, freedom: int) -> float:
-    # scipy.special loads in a fraction of scipy.stats' time, and only when there is an interval to take.
-    from scipy.special import stdtrit
-
     return float(stdtrit(freedom, probability))
 
 
@@ -28,7 +28,7 @@ class Estimate:
     count: int
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Estimate":
+    def of(cls, values: Sequence[float]) -> Estimate:
         mean = math.fsum(values) / len(values)
         squares = math.fsum((value - mean) ** 2 for value in values)
         return cls(mean, math.sqrt(squares / max(1, len(values) - 1)), len(values))

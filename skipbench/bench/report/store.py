@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from skipbench.bench.report.records import FORMAT, ProbeRecord, RunRecord, StudyRecord, probe_id
 from skipbench.configs.base import FROM_RECORD, digest
@@ -24,8 +24,6 @@ STAMP = "verified.json"
 # What `skipbench verify` can have checked of a record, weakest first
 CHECKS = ("nothing", "consistency", "predictions", "rerun")
 ENDINGS = {RunRecord: ".run.json", ProbeRecord: ".probe.json", StudyRecord: ".study.json"}
-
-Record = TypeVar("Record", RunRecord, ProbeRecord, StudyRecord)
 
 
 @contextmanager
@@ -48,7 +46,7 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def read_record(path: Path, kind: type[Record]) -> Record:
+def read_record[Record: (RunRecord, ProbeRecord, StudyRecord)](path: Path, kind: type[Record]) -> Record:
     if path.stat().st_size > MAX_RECORD_BYTES:
         raise SkipbenchError(f"{path}: larger than the limit of {MAX_RECORD_BYTES:,} bytes for a record")
     try:
@@ -75,7 +73,7 @@ class Results:
     checked: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, folders: Iterable[Path]) -> "Results":
+    def read(cls, folders: Iterable[Path]) -> Results:
         folders = list(folders)
         results, paths = cls(), record_files(folders)
         runs = [(read_record(path, RunRecord), path) for path in paths[RunRecord]]
@@ -116,7 +114,7 @@ def read_stamps(folder: Path) -> dict[str, str]:
     try:
         stamps = json.loads(path.read_bytes()) if path.exists() else {}
         return {key: CHECKS[CHECKS.index(check)] for key, check in stamps.items()}
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         raise SkipbenchError(f"{path} is damaged. Remove it; `skipbench verify --stamp` writes it again.") from None
 
 

@@ -17,6 +17,7 @@ from skipbench.bench.report.tables import MISSING, Table, markdown_text, quantit
 from skipbench.bench.report.verdicts import Verdict, judge, scope
 from skipbench.configs.planning import differences
 from skipbench.configs.studies import Arm, Study
+lazy from skipbench.bench.report.figures import draw_curves, draw_probe
 
 TABLE_KEY = "Means over seeds, ± half their 95 % interval; ratios are geometric means."
 
@@ -106,8 +107,6 @@ class StudyReport:
 
     def draw(self, folder: Path) -> dict[str, str]:
         """Draws the curves and each probe. Returns each file's name, with what it shows."""
-        from skipbench.bench.report.figures import draw_curves, draw_probe
-
         readings, drawn = self.readings, {}
         records = {arm: readings.records(arm) for arm in readings.arms}
         if self.study.train and any(records.values()):

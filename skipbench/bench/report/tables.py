@@ -31,7 +31,7 @@ class Table:
     # The columns that hold words. The others hold numbers, and are set flush right.
     words: frozenset[str] = frozenset()
 
-    def columns(self, names: Sequence[str]) -> "Table":
+    def columns(self, names: Sequence[str]) -> Table:
         kept = [self.header.index(name) for name in names]
         return Table(tuple(names), tuple(tuple(row[index] for index in kept) for row in self.rows), self.words)
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
+lazy import wandb
+
 from skipbench.bench.report import wandb_log
 from skipbench.bench.report.board import Board
 from skipbench.bench.report.exports import verdict_table
@@ -43,8 +45,6 @@ def publish(*folders: Path | str, out: Path | str = "runs", mode: str = "offline
 
 def _publish_board(board: Board, paths: list[Path], key: str, root: Path, mode: str) -> None:
     with wandb_log.start(root, mode, id=key, name="leaderboard", job_type="leaderboard") as session:
-        import wandb
-
         tables = {f"leaderboard-{track.track.id}": track.table() for track in board.tracks} | {
             "verdicts": verdict_table(board)
         }

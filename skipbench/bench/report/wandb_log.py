@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+lazy import wandb
+
 from skipbench.bench.report.records import Lines, ProbeRecord, RunRecord, probe_id
 from skipbench.configs.base import digest
 from skipbench.configs.entries import Run
@@ -59,8 +61,6 @@ def start(root: Path, mode: str, **options: Any) -> Any:
     # Offline mode alone does not stop error reports from leaving the machine.
     os.environ["WANDB_ERROR_REPORTING"] = "false"
     root.mkdir(parents=True, exist_ok=True)
-    import wandb
-
     # By default W&B also collects the host name, paths, packages, console output and the git remote.
     settings = wandb.Settings(
         silent=True,

@@ -20,6 +20,8 @@ from skipbench.bench.speed.stock_networks import stock_network
 from skipbench.bench.training.watch import WARM_STEPS
 from skipbench.configs.entries import Entry
 from skipbench.configs.tracks import Shape
+lazy from skipbench.bench.training.monai_parts import losses
+lazy from skipbench.bench.training.monai_parts import transforms as medical
 
 
 class Pictures(Dataset[tuple[Tensor, Tensor | int]]):
@@ -41,8 +43,6 @@ class Pictures(Dataset[tuple[Tensor, Tensor | int]]):
 
 class Patches(Dataset[tuple[Tensor, Tensor]]):
     def __init__(self, entry: Entry) -> None:
-        from skipbench.bench.training.monai_parts import transforms as medical
-
         shape, keys = entry.track.shape, ["image", "label"]
         grid = [side + 8 for side in shape.grid]
         self.case = {"image": torch.randn(shape.channels, *grid), "label": torch.randint(shape.outputs, (1, *grid))}
@@ -66,8 +66,6 @@ class Tutorial(LightningModule):
         (self.network, self.origin), self.recipe = stock_network(entry), entry.recipe
         self.criterion: Any = F.mse_loss if entry.track.shape.head == "image" else F.cross_entropy
         if entry.track.shape.head == "mask":
-            from skipbench.bench.training.monai_parts import losses
-
             self.criterion = losses.DiceCELoss(include_background=False, to_onehot_y=True, softmax=True)
 
     def training_step(self, batch: tuple[Tensor, Tensor], index: int) -> Tensor:

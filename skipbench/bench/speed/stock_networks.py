@@ -10,6 +10,7 @@ from skipbench.configs import families, joins
 from skipbench.configs.entries import Entry
 from skipbench.configs.tracks import Shape
 from skipbench.models import build_network
+lazy from skipbench.bench.training.monai_parts import nets
 
 
 def stock_network(entry: Entry) -> tuple[nn.Module, str]:
@@ -70,15 +71,11 @@ class DepthAveraged(nn.Module):
 
 
 def _unet(model: families.UNet, shape: Shape) -> nn.Module:
-    from skipbench.bench.training.monai_parts import nets
-
     filters, strides = [model.width * 2**level for level in range(model.depth)], [1] + [2] * (model.depth - 1)
     return nets.DynUNet(3, shape.channels, shape.outputs, [3] * model.depth, strides, strides[1:], filters)
 
 
 def _highresnet(model: families.HighResNet, shape: Shape) -> nn.Module:
-    from skipbench.bench.training.monai_parts import nets
-
     stages = [{"n_features": model.width * k, "kernels": (3, 3), "repeat": (model.depth - 2) // 6} for k in (1, 2, 4)]
     # MONAI's has one more 1 x 1 layer, which is kept as narrow as the output.
     ending = [{"n_features": shape.outputs, "kernel_size": 1}, {"kernel_size": 1}]

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import torch
+lazy from torch._inductor import config
 
 from skipbench.bench.training.task import Task
 from skipbench.bench.training.trial import TrialRun
@@ -28,8 +29,6 @@ def pays(task: Task, device: str, flops: int) -> bool:
 
 def compile_step(task: Task) -> None:
     """Scoring and probes stay eager. torch keeps the kernels on disk, where other seeds find them."""
-    from torch._inductor import config
-
     config.compile_threads = torch.get_num_threads()
     # Eager's random numbers keep compiled arms paired with the others.
     options: dict[str, Any] = {"fallback_random": True}

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+lazy from skipbench.bench.training.monai_parts import metrics
+
 SCORES = ("dice", "surface_dice", "hd95")
 
 
@@ -23,8 +25,6 @@ def score_mask(
     predicted: np.ndarray, truth: np.ndarray, classes: int, spacing: tuple[float, ...], tolerance: float
 ) -> dict[str, np.ndarray]:
     """A class in neither mask is not scored. In just one, it gets the worst scores: 0, 0 and the scan's diagonal."""
-    from skipbench.bench.training.monai_parts import metrics
-
     dice = dice_by_class(predicted, truth, classes)
     surface = np.where(np.isnan(dice), np.nan, 0.0)
     distance = surface + math.hypot(*np.multiply(truth.shape, spacing))

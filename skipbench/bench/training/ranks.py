@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from skipbench.bench.jobs import Placement
-
-T = TypeVar("T")
 
 _alone = ContextVar("alone", default=False)
 
@@ -31,7 +28,7 @@ def alone() -> Iterator[None]:
         _alone.reset(token)
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     if not _together():
         return [value]
     values = [value] * dist.get_world_size()
@@ -39,7 +36,7 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def from_first(value: T) -> T:
+def from_first[T](value: T) -> T:
     return gather(value)[0]
 
 

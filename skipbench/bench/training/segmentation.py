@@ -11,6 +11,7 @@ from skipbench.bench.training.mask_scores import SCORES, mean_over_cases_then_cl
 from skipbench.bench.training.task import Evaluation, Observed, Task
 from skipbench.configs.tracks import Segmentation
 from skipbench.datamodules.base import Batch, channels_last
+lazy from skipbench.bench.training.monai_parts import inferers
 
 SMOOTHING = 1e-5
 
@@ -29,7 +30,6 @@ class Segmenter(Task):
 
     def segment(self, image: Tensor, grid: tuple[int, ...]) -> np.ndarray | None:
         """The mask of one whole scan, on the scan's own grid. None if the network's output is not finite."""
-        from skipbench.bench.training.monai_parts import inferers
 
         def predict(windows: Tensor) -> Tensor:
             return self(channels_last(windows)).float()

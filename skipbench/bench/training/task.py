@@ -67,7 +67,7 @@ class Task(LightningModule):
         group = self.entry.recipe.norm_group
         if not group or group >= len(inputs):
             return self._group_loss(inputs, targets)
-        return torch.stack([*map(self._group_loss, inputs.split(group), targets.split(group))]).mean()
+        return torch.stack([*map(self._group_loss, inputs.split(group), targets.split(group), strict=True)]).mean()
 
     def _group_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         if not (isinstance(self.network, Network) and (weight := self.network.spec.deep_supervision)):

@@ -83,7 +83,8 @@ def _read_box(
     """Only this part of the volume is read from disk."""
     image, mask = np.zeros((1, view.volume.channels, *box), np.float32), np.zeros((1, 1, *box), np.uint8)
     low, high = np.maximum(corner, 0), np.minimum(corner + box, view.volume.grid)
-    source, target = tuple(map(slice, low, high)), tuple(map(slice, low - corner, high - corner))
+    source = tuple(map(slice, low, high, strict=True))
+    target = tuple(map(slice, low - corner, high - corner, strict=True))
     image[0][:, *target] = view.volume.array("image")[:, *source] * view.gain + view.offset
     mask[0, 0][target] = volumes.classes(view.volume, view.volume.array("mask")[source])
     return torch.from_numpy(image).to(device, non_blocking=True), torch.from_numpy(mask).to(device, non_blocking=True)

@@ -56,7 +56,7 @@ def generate_phantom(spec: Phantoms, name: str) -> Raw:
     return torch.cat(images, 1).numpy(), torch.cat(masks).numpy(), tuple(FIELD_OF_VIEW_MM / side for side in spec.grid)
 
 
-def _paint(head: "Head", places: Tensor, spec: Phantoms, voxel: float) -> tuple[Tensor, Tensor]:
+def _paint(head: Head, places: Tensor, spec: Phantoms, voxel: float) -> tuple[Tensor, Tensor]:
     image, mask = torch.zeros(spec.channels, *places.shape[:3]), torch.zeros(places.shape[:3], dtype=torch.int32)
     texture = 1 + 0.04 * head.texture(places)
     for tissue, distance in head.distances(places):

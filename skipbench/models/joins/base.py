@@ -41,7 +41,7 @@ class Merge(nn.Module):
 class Join(nn.Module):
     """By default the stream is one tensor, and the two terms are summed."""
 
-    kinds: ClassVar[dict[str, type["Join"]]] = {}
+    kinds: ClassVar[dict[str, type[Join]]] = {}
     # False where the stream is never looked at again, so that nothing is held or projected for it.
     keeps_skip: ClassVar[bool] = True
     # False where the backward pass is not the derivative of the forward pass.
