@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import skipbench
 from skipbench.bench.speed import compare
 from skipbench.bench.speed.stock_networks import stock_network
-from skipbench.bench.training import compiling, hardware
+from skipbench.bench.training import compiling, graphs, hardware
 from skipbench.bench.training.cost import count_flops
 from skipbench.bench.training.tasks import build_task
 from skipbench.bench.training.trial import TrialRun
@@ -190,3 +190,22 @@ def test_without_a_compiler_a_run_goes_on_eagerly_unless_compiling_was_asked_for
 def test_resizing_by_matrix_products_is_linear_interpolation(grid, size, mode):
     x = torch.randn(2, 3, *grid, generator=torch.Generator().manual_seed(0))
     torch.testing.assert_close(kernels.resize_linearly(x, size), torch.nn.functional.interpolate(x, size, mode=mode))
+
+
+@pytest.mark.parametrize("settings", [{}, {"recipe__precision": "bf16", "recipe__norm_group": 8}])
+def test_lightning_steps_on_the_gradients_that_a_graph_leaves(settings, monkeypatch):
+    """A function stands in for the CUDA graph, so this needs no GPU."""
+    steps = []
+
+    def record(task, batch, dtype):
+        def replay(batch):
+            steps.append(task.step)
+            return graphs.both_passes(task, batch, dtype)
+
+        return replay
+
+    eager = train_here(tiny(3, **settings), out="eager")
+    monkeypatch.setattr(graphs, "suits", lambda *_: True)
+    monkeypatch.setattr(graphs, "Graph", record)
+    assert train_here(tiny(3, **settings), out="graphed").weights_sha256 == eager.weights_sha256
+    assert steps == [0, 1, 2]

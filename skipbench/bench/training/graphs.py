@@ -20,6 +20,14 @@ def suits(entry: Entry, placement: Placement) -> bool:
     return placement.device != "cpu" and placement.world == 1 and not involves_host and not own_code
 
 
+def both_passes(task: Task, batch: Batch, dtype: str) -> Tensor:
+    task.zero_grad()
+    with hardware.autocast(dtype, str(task.device)):
+        loss = task.training_loss(batch)
+    loss.backward()
+    return loss.detach()
+
+
 class Graph:
     """Calling it gives a batch's loss and overwrites the gradients, exactly as the eager passes would."""
 
@@ -27,21 +35,14 @@ class Graph:
         self.batch = batch[0].clone(), batch[1].clone()
         self.graph = torch.cuda.CUDAGraph()
 
-        def passes() -> Tensor:
-            task.zero_grad()
-            with hardware.autocast(dtype, str(task.device)):
-                loss = task.training_loss(self.batch)
-            loss.backward()
-            return loss.detach()
-
         # Libraries choose their kernels in a first pass, which must not count in BatchNorm's statistics.
         buffers = [buffer.clone() for buffer in task.buffers()]
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
-            passes()
+            both_passes(task, self.batch, dtype)
         with torch.cuda.graph(self.graph, stream=stream):
-            self.loss = passes()
+            self.loss = both_passes(task, self.batch, dtype)
         for buffer, kept in zip(task.buffers(), buffers, strict=True):
             buffer.copy_(kept)
 
