@@ -200,7 +200,8 @@ def test_lightning_steps_on_the_gradients_that_a_graph_leaves(settings, monkeypa
     def record(task, batch, dtype):
         def replay(batch):
             steps.append(task.step)
-            return graphs.both_passes(task, batch, dtype)
+            task.zero_grad()
+            return task.both_passes(batch, dtype)
 
         return replay
 

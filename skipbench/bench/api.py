@@ -141,6 +141,7 @@ def _loaded(study: Study | str | Path) -> Study:
 
 
 def _match_width(entry: Entry, target: Entry, on: str) -> tuple[Entry, float]:
+    # Passed on directly, the lazy name would import torch for every study.
     return match_width(entry, target, on)
 
 

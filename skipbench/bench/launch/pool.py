@@ -103,8 +103,8 @@ def make_pool(
     if gpu_memory and per_run > len(gpu_memory):
         raise SkipbenchError(f"--devices-per-run {per_run}: only {len(gpu_memory)} GPUs are in use")
     if gpu_memory:
-        # Ranks of two runs on one GPU would each wait for the other's collectives.
         processes = min(cores, host_memory // (2 * PROCESS_BYTES))
+        # Ranks of two runs on one GPU would each wait for the other's collectives.
         seats = 1 if per_run > 1 else max(1, min(per_gpu, processes // len(gpu_memory)))
         return Pool(
             [Device(f"cuda:{index}", seats, free) for index, free in gpu_memory.items()],

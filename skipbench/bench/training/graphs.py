@@ -7,7 +7,6 @@ from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from skipbench.bench.jobs import Placement
-from skipbench.bench.training import hardware
 from skipbench.bench.training.task import Task
 from skipbench.configs.entries import Entry
 from skipbench.datamodules.base import Batch
@@ -18,14 +17,6 @@ def suits(entry: Entry, placement: Placement) -> bool:
     involves_host = getattr(entry.model, "recompute", False) or getattr(entry.model, "offload", False)
     own_code = entry.plugins or entry.track.data.kind == "custom"
     return placement.device != "cpu" and placement.world == 1 and not involves_host and not own_code
-
-
-def both_passes(task: Task, batch: Batch, dtype: str) -> Tensor:
-    task.zero_grad()
-    with hardware.autocast(dtype, str(task.device)):
-        loss = task.training_loss(batch)
-    loss.backward()
-    return loss.detach()
 
 
 class Graph:
@@ -40,9 +31,10 @@ class Graph:
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
-            both_passes(task, self.batch, dtype)
+            task.both_passes(self.batch, dtype)
+        task.zero_grad()
         with torch.cuda.graph(self.graph, stream=stream):
-            self.loss = both_passes(task, self.batch, dtype)
+            self.loss = task.both_passes(self.batch, dtype)
         for buffer, kept in zip(task.buffers(), buffers, strict=True):
             buffer.copy_(kept)
 

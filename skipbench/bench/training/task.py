@@ -9,7 +9,7 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
-from skipbench.bench.training import ranks, recipes
+from skipbench.bench.training import hardware, ranks, recipes
 from skipbench.configs.base import derive_seed
 from skipbench.configs.entries import Entry
 from skipbench.datamodules.base import Batch, channels_last
@@ -74,6 +74,13 @@ class Task(LightningModule):
             return self.loss(self(inputs), targets)
         prediction, sides = self.network.supervised(inputs.to(self.weight_dtype), heads=True)
         return self.loss(prediction, targets) + sum(weight / len(sides) * self.loss(side, targets) for side in sides)
+
+    def both_passes(self, batch: Batch, dtype: str) -> Tensor:
+        """Forward and backward, for callers outside Lightning's loop."""
+        with hardware.autocast(dtype, str(self.device)):
+            loss = self.training_loss(batch)
+        loss.backward()
+        return loss.detach()
 
     @property
     def step(self) -> int:

@@ -5,7 +5,6 @@ import time
 import torch
 
 from skipbench.bench.report.records import Cost
-from skipbench.bench.training import hardware
 from skipbench.bench.training.cost import MemoryMeter, count_flops, count_parameters
 from skipbench.bench.training.tasks import build_task
 from skipbench.configs import plugins
@@ -34,9 +33,7 @@ class TrialRun:
     def step(self) -> None:
         self.optimizer.zero_grad()
         with plugins.blamed_on(*self.entry.plugins):
-            with hardware.autocast(self.dtype, str(self.device)):
-                loss = self.task.training_loss(self.batch)
-            loss.backward()
+            self.task.both_passes(self.batch, self.dtype)
         self.task.on_before_optimizer_step(self.optimizer)
         self.optimizer.step()
 
