@@ -1,8 +1,10 @@
 """These run where there is a GPU."""
 
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,6 +12,7 @@ from helpers import QUIET, TINY_DATA, study_file, tiny, tiny_unet, train_here
 from test_models import VARIANTS
 
 import skipbench
+from skipbench.bench.launch import mps
 from skipbench.bench.probes.runner import measure
 from skipbench.bench.probes.subject import Subject
 from skipbench.bench.training import graphs, hardware
@@ -37,6 +40,26 @@ def test_a_study_and_its_probes_share_the_gpus_in_their_best_precision():
     assert {record.environment.dtype for record in result.report.readings.records("a")} == {
         "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
     }
+
+
+@pytest.mark.skipif(not shutil.which(mps.CONTROL), reason="MPS is not installed")
+def test_runs_under_mps_end_with_the_weights_of_runs_alone(monkeypatch):
+    served, leave = [], mps.Services.__exit__
+
+    def spy(services, *error):
+        served.extend(
+            Path(each["CUDA_MPS_LOG_DIRECTORY"], "server.log").exists() for each in services.environments.values()
+        )
+        return leave(services, *error)
+
+    monkeypatch.setattr(mps.Services, "__exit__", spy)
+    study = study_file({"a": {"recipe.precision": "auto"}}, seeds=[0, 1])
+    alone, together = (
+        skipbench.run_study(study, replace(GPU, out=str(count), runs_per_gpu=count)).report.readings.records("a")
+        for count in (1, 2)
+    )
+    assert served == [True]
+    assert [record.weights_sha256 for record in alone] == [record.weights_sha256 for record in together]
 
 
 def assert_graph_is_exact(entry, monkeypatch):

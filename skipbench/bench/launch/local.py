@@ -12,6 +12,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from skipbench.bench.jobs import Job, Placement
+from skipbench.bench.launch.mps import Services
 from skipbench.bench.launch.pool import Device, Pool
 from skipbench.bench.launch.processes import Child, Failure
 from skipbench.bench.launch.progress import Display
@@ -31,12 +32,14 @@ class Attempt:
     results: dict[int, Any] = field(default_factory=dict)
     shared: bool = False
 
-    def start(self, devices: list[Device], threads: int, scratch: str) -> None:
+    def start(self, devices: list[Device], threads: int, scratch: str, mps: Services) -> None:
         self.devices, self.results, self.children = devices, {}, []
         rendezvous = f"file://{scratch}/{secrets.token_hex(8)}"
         for rank, device in enumerate(devices):
-            placement = Placement(device.name, threads, rank, len(devices), rendezvous)
-            self.children.append(Child(EXECUTE, self.job, placement, log=self.job.store.log(self.job.run)))
+            client = mps.environments.get(device.name)
+            placement = Placement("cuda:0" if client else device.name, threads, rank, len(devices), rendezvous)
+            log = self.job.store.log(self.job.run)
+            self.children.append(Child(EXECUTE, self.job, placement, log=log, environment=client))
 
     def poll(self) -> bool:
         """Whether it has ended. One failed rank ends it, since the others would wait for ever."""
@@ -44,6 +47,11 @@ class Attempt:
             if rank not in self.results and child.answer.poll():
                 self.results[rank] = child.result()
         return self.failure is not None or len(self.results) == len(self.children)
+
+    def end(self, pool: Pool) -> None:
+        pool.release(self.devices, self.need)
+        for child in self.children:
+            child.kill()
 
     @property
     def failure(self) -> Failure | None:
@@ -60,12 +68,12 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
     running: list[Attempt] = []
     elsewhere: list[Attempt] = []
     failures = {}
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Services(pool, len(jobs)) as mps:
         try:
             while waiting or running or elsewhere:
                 while waiting and (devices := pool.claim(waiting[0].need)):
                     running.append(waiting.popleft())
-                    running[-1].start(devices, pool.threads, scratch)
+                    running[-1].start(devices, pool.threads, scratch, mps)
                 wait(
                     [child.answer for each in running for child in each.children if not child.answer.closed],
                     POLL_SECONDS,
@@ -78,11 +86,12 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
                     display.running(job, ", ".join(dict.fromkeys(device.name for device in attempt.devices)))
                     if not attempt.poll():
                         continue
-                    running.remove(attempt)
-                    pool.release(attempt.devices, attempt.need)
-                    for child in attempt.children:
-                        child.kill()
                     failure = attempt.failure
+                    if mps.environments and failure and not failure.interrupted:
+                        _leave_mps(mps, running, waiting, pool, display)
+                        break
+                    running.remove(attempt)
+                    attempt.end(pool)
                     if job.is_done():
                         display.ended(job)
                     elif failure is None:
@@ -104,6 +113,17 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
         finally:
             _stop([child for attempt in running for child in attempt.children], display)
     return failures
+
+
+def _leave_mps(mps: Services, running: list[Attempt], waiting: deque[Attempt], pool: Pool, display: Display) -> None:
+    """MPS may be what failed, and one client's crash leaves the others' state undefined, so none gets to save it."""
+    while running:
+        attempt = running.pop()
+        attempt.end(pool)
+        display.paused(attempt.job)
+        waiting.appendleft(Attempt(attempt.job, attempt.need, attempt.retries))
+    mps.close()
+    display.say("A run failed under NVIDIA's MPS. Going on without it, from the last checkpoints.")
 
 
 def _stop(children: list[Child], display: Display) -> None:

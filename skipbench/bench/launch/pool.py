@@ -11,7 +11,7 @@ from skipbench.configs.errors import SkipbenchError
 PROCESS_BYTES = 1_500_000_000
 # Allocators and kernels' workspaces take more than the tensors do.
 MEMORY_MARGIN = 1.5
-# Enough to hide each run's start-up and scoring behind the others' steps. More gains nothing, even under MPS.
+# Enough to fill a card with small nets, and to hide each run's start-up and scoring. More gains nothing.
 RUNS_PER_GPU = 5
 
 
@@ -30,6 +30,7 @@ class Device:
     memory: int
     # The memory claimed by each process on it now.
     claims: list[int] = field(default_factory=list)
+    uuid: str | None = None
 
     def admits(self, need: int) -> bool:
         # A run too large by the estimate still gets to try, alone.

@@ -51,7 +51,10 @@ def _pool(launch: Launch, runs: int) -> Pool:
     host = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     # Someone who names several GPUs for a single run means it to use them all.
     per_run = launch.devices_per_run or (len(gpus) if gpus and runs == 1 and launch.devices != "auto" else 1)
-    return make_pool(free, cores, host, runs, per_run, launch.threads, launch.runs_per_gpu)
+    pool = make_pool(free, cores, host, runs, per_run, launch.threads, launch.runs_per_gpu)
+    for device in pool.devices if gpus else ():
+        device.uuid = str(torch.cuda.get_device_properties(device.name).uuid)
+    return pool
 
 
 def _trial(entry: Entry, pool: Pool, on_login_node: bool) -> Trial:

@@ -29,11 +29,14 @@ class Failure:
 class Child:
     """Calls `module:function`, named so that the launcher itself need not import torch."""
 
-    def __init__(self, function: str, *arguments: Any, log: Path | None = None) -> None:
+    def __init__(
+        self, function: str, *arguments: Any, log: Path | None = None, environment: dict[str, str] | None = None
+    ) -> None:
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["skipbench.bench.launch.preload"])
         self.answer, sender = context.Pipe(duplex=False)
-        self.process = context.Process(target=_serve, args=(sender, function, arguments, dict(os.environ), log))
+        environment = os.environ | (environment or {})
+        self.process = context.Process(target=_serve, args=(sender, function, arguments, environment, log))
         with _main_module_hidden():
             self.process.start()
         sender.close()
