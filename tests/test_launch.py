@@ -11,13 +11,27 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import COMMAND, QUIET, TINY, claim, command, slowed, study_file, tiny, tiny_unet, train_here, wait_for
+from helpers import (
+    COMMAND,
+    QUIET,
+    TINY,
+    claim,
+    command,
+    made_up,
+    save,
+    slowed,
+    study_file,
+    tiny,
+    tiny_unet,
+    train_here,
+    wait_for,
+)
 
 import skipbench
 from skipbench.bench.launch import pool
 from skipbench.bench.launch.estimates import Trial
 from skipbench.bench.report.store import Store
-from skipbench.bench.training import checkpoints
+from skipbench.bench.training import checkpoints, hardware
 from skipbench.bench.training.tasks import load_data
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.probes import Gradients
@@ -135,6 +149,23 @@ def test_a_model_that_cannot_be_built_stops_the_study_before_anything_trains():
     with pytest.raises(SkipbenchError, match=r"unsound: model\.patch"):
         skipbench.run_study(study, QUIET)
     assert not hashes("runs")
+
+
+def test_runs_that_would_not_pair_with_finished_ones_are_refused_before_training():
+    claims = [claim({"a": "a", "b": "b"})]
+    arms = {"a": {}, "b": {"model.width": 2}}
+    study = skipbench.load_study(study_file(arms, base={"recipe.precision": "auto"}, claims=claims))
+    here = hardware.dtype_for("auto", "cpu")
+    elsewhere = "fp32" if here == "bf16" else "bf16"
+    save([made_up(study.arms[0].candidates[0], 1, 50, dtype=elsewhere)])
+    with pytest.raises(
+        SkipbenchError, match=f"a seed 1 was trained in {elsewhere}, but this hardware trains in {here}"
+    ):
+        skipbench.run_study(study, QUIET)
+    assert len(hashes("runs")) == 1
+    # Once that seed has all its arms, the others pair among themselves.
+    save([made_up(study.arms[1].candidates[0], 1, 50, dtype=elsewhere)])
+    assert skipbench.run_study(study, QUIET).trained == 4
 
 
 def test_kills_lose_nothing_and_change_nothing():

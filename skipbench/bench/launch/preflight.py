@@ -23,6 +23,8 @@ from skipbench.configs.layers import located
 class Checked:
     pool: Pool
     trials: dict[str, Trial]
+    # What `precision: auto` means on the pool's devices.
+    dtype: str
 
 
 def check(entries: Sequence[Entry], launch: Launch, runs: int, with_data: bool) -> Checked:
@@ -42,7 +44,7 @@ def check(entries: Sequence[Entry], launch: Launch, runs: int, with_data: bool) 
     for key, entry in by_workload(entries).items():
         with located(entry.name):
             trials[key] = _trial(entry, pool, on_login_node=launch.slurm is not None)
-    return Checked(pool, trials)
+    return Checked(pool, trials, hardware.dtype_for("auto", device))
 
 
 def _pool(launch: Launch, runs: int) -> Pool:

@@ -11,6 +11,7 @@ from skipbench.bench.jobs import Job
 from skipbench.bench.launch import estimates, external
 from skipbench.bench.launch.local import run_locally
 from skipbench.bench.launch.options import Launch
+from skipbench.bench.launch.pairing import require_dtype_of_finished
 from skipbench.bench.launch.pool import memory_needed
 from skipbench.bench.launch.processes import call, interruptible
 from skipbench.bench.launch.progress import Display
@@ -54,6 +55,9 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
     before = set(results.runs)
     with interruptible():
         checked = call(CHECK, missing, launch, len(expected), True) if missing else None
+        # A login node's hardware says nothing of the compute nodes'.
+        if checked and study.claims and not launch.slurm:
+            require_dtype_of_finished(expected, results, store, checked.dtype)
         store.declare(study, results)
         while jobs := [job for job in _ready(study, launch, store, results) if job.run.id not in failures]:
             assert checked
