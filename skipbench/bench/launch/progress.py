@@ -19,7 +19,8 @@ MAX_ROWS = 16
 
 
 class Display:
-    def __init__(self, jobs: Sequence[Job], seconds: dict[str, float], at_once: int, console: Console) -> None:
+    def __init__(self, jobs: Sequence[Job], seconds: dict[str, float], at_once: int | None, console: Console) -> None:
+        """`at_once` is None for runs on other machines, where `seconds` tells only their relative lengths."""
         self.seconds, self.at_once, self.console = seconds, at_once, console
         self.unfinished = {job.run.id: job for job in jobs}
         self.count = len(jobs)
@@ -35,7 +36,7 @@ class Display:
 
     def __enter__(self) -> Self:
         doing = "Training" if any(job.trains for job in self.unfinished.values()) else "Probing"
-        self.say(f"{doing} {self.count} run{'s' * (self.count > 1)}, about {duration(self.time_left())}.")
+        self.say(f"{doing} {self.count} run{'s' * (self.count > 1)}{self.time_left(', about {}')}.")
         if not self.progress.disable:
             self.progress.start()
         return self
@@ -61,7 +62,7 @@ class Display:
 
     def refresh(self) -> None:
         completed = sum(self.seconds[key] * share for key, share in self.done.items())
-        note = f"{self.count - len(self.unfinished)} of {self.count} done, {duration(self.time_left())} left"
+        note = f"{self.count - len(self.unfinished)} of {self.count} done{self.time_left(', {} left')}"
         self.progress.update(self.overall, completed=completed, note=note)
 
     def paused(self, job: Job) -> None:
@@ -81,14 +82,15 @@ class Display:
             outcome = (
                 "diverged" if record.diverged else f"{metric_label(metric)} {score_text(metric, record.score(metric))}"
             )
-        left = f" ({duration(self.time_left())} left)" if self.unfinished else ""
+        left = self.time_left(" ({} left)") if self.unfinished else ""
         self.say(f"[{self.count - len(self.unfinished)}/{self.count}] {job.run.label}: {outcome}{left}")
 
-    def time_left(self) -> float:
+    def time_left(self, phrase: str) -> str:
+        """Empty while there is nothing to go by."""
         remaining = [self.seconds[key] * (1 - self.done.get(key, 0)) for key in self.unfinished]
         worked = sum(self.seconds[key] * (share - self.resumed.get(key, 0)) for key, share in self.done.items())
         # The trial's estimate holds until there is some real progress to go by.
         elapsed = time.monotonic() - self.start
         if elapsed > 20 and worked:
-            return sum(remaining) * elapsed / worked
-        return wall_seconds(remaining, self.at_once)
+            return phrase.format(duration(sum(remaining) * elapsed / worked))
+        return phrase.format(duration(wall_seconds(remaining, self.at_once))) if self.at_once else ""

@@ -67,7 +67,7 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
             seconds = {job.run.id: trials[job.run.id].seconds(job.run.entry, job.trains, job.probes) for job in jobs}
             jobs.sort(key=lambda job: -seconds[job.run.id])
             labels |= {job.run.id: job.run.label for job in jobs}
-            with Display(jobs, seconds, len(jobs) if launch.slurm else checked.pool.at_once, console) as display:
+            with Display(jobs, seconds, None if launch.slurm else checked.pool.at_once, console) as display:
                 if launch.slurm:
                     failures |= run_on_slurm(jobs, launch, display)
                 else:
