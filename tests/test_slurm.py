@@ -100,3 +100,20 @@ def test_one_run_under_srun(cluster):
     arguments = ["srun", "--ntasks=2", *COMMAND, "run", study, "--json", "--wandb=disabled", "--devices=cpu"]
     assert json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, timeout=200).stdout)["trained"] == 1
     assert [record.environment.devices for record in Store(Path("runs")).results().runs.values()] == [2]
+
+
+@pytest.mark.skipif(not os.environ.get("SKIPBENCH_TEST_TIME_LIMIT"), reason="it waits minutes for Slurm's clock")
+def test_a_run_near_its_time_limit_is_requeued_and_gives_the_local_result(cluster):
+    study = study_file({"a": {}}, base=slowed() | {"track.samples": 16 * 2500}, seeds=[0])
+    options = ["--partition=main", "--gpus=0", "--cpus=1", "--time=3", "--wandb=disabled", "--devices=cpu"]
+    with subprocess.Popen([*COMMAND, "run", study, *options], stderr=subprocess.PIPE, text=True) as launcher:
+        try:
+            wait_for(lambda: any("Requeued" in path.read_text() for path in Path("runs").glob("logs/slurm/*.out")), 240)
+            assert list(Path("runs").glob("work/*/step-*.pt"))
+            Path("slow").unlink()
+            assert "Training 1 run.\n" in launcher.communicate(timeout=300)[1] and launcher.returncode == 0
+        finally:
+            launcher.terminate()
+    skipbench.run_study(study, replace(QUIET, out="local"))
+    (there,), (here,) = (Store(Path(out)).results().runs.values() for out in ("runs", "local"))
+    assert there.weights_sha256 == here.weights_sha256
