@@ -1,15 +1,16 @@
 """Refusing to train runs that could not be compared with those that have finished."""
 
-from collections.abc import Sequence
-
-from skipbench.bench.report.selection import Work
+from skipbench.bench.report.selection import known_runs
 from skipbench.bench.report.store import Results, Store
 from skipbench.configs.errors import SkipbenchError
+from skipbench.configs.studies import Study
 
 
-def require_dtype_of_finished(runs: Sequence[Work], results: Results, store: Store, dtype: str) -> None:
+def require_dtype_of_finished(study: Study, results: Results, store: Store, dtype: str) -> None:
     """`dtype` is what `precision: auto` means on this hardware."""
-    auto = [work for work in runs if work.run.entry.recipe.precision == "auto"]
+    if not study.claims:
+        return
+    auto = [work for work in known_runs(study, results) if work.run.entry.recipe.precision == "auto"]
     # A run that has begun keeps its dtype wherever it is resumed.
     fresh = {
         (work.run.entry.track.id, work.run.seed)

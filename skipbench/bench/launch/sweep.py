@@ -55,13 +55,12 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
     before = set(results.runs)
     with interruptible():
         checked = call(CHECK, missing, launch, len(expected), True) if missing else None
-        # A login node's hardware says nothing of the compute nodes'.
-        if checked and study.claims and not launch.slurm:
-            require_dtype_of_finished(expected, results, store, checked.dtype)
         store.declare(study, results)
         while jobs := [job for job in _ready(study, launch, store, results) if job.run.id not in failures]:
             assert checked
+            # A login node's hardware says nothing of the compute nodes'.
             if not launch.slurm:
+                require_dtype_of_finished(study, results, store, checked.dtype)
                 estimates.remember(store, checked.trials)
             trials = {job.run.id: checked.trials[estimates.workload(job.run.entry)] for job in jobs}
             seconds = {job.run.id: trials[job.run.id].seconds(job.run.entry, job.trains, job.probes) for job in jobs}
