@@ -23,5 +23,5 @@ def require_dtype_of_finished(study: Study, results: Results, store: Store, dtyp
             raise SkipbenchError(
                 f"{run.label} was trained in {record.environment.dtype}, but this hardware trains in {dtype}, and only "
                 f"runs of one dtype pair. Carry on with hardware like the {record.environment.hardware}, or train the "
-                "whole study here with another --out."
+                f"whole study here with --set recipe.precision={dtype}."
             )
