@@ -55,7 +55,9 @@ def test_runs_under_mps_end_with_the_weights_of_runs_alone(monkeypatch):
     monkeypatch.setattr(mps.Services, "__exit__", spy)
     study = study_file({"a": {"recipe.precision": "auto"}}, seeds=[0, 1])
     alone, together = (
-        skipbench.run_study(study, replace(GPU, out=str(count), runs_per_gpu=count)).report.readings.records("a")
+        skipbench.run_study(study, replace(GPU, out=str(count), runs_per_gpu=count, mps=True)).report.readings.records(
+            "a"
+        )
         for count in (1, 2)
     )
     assert served == [True]

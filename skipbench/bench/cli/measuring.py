@@ -51,11 +51,12 @@ def speed(
     assignments: options.Assignments = None,
     devices: options.Devices = "auto",
     runs_per_gpu: options.RunsPerGpu = RUNS_PER_GPU,
+    mps: options.Mps = False,
     compile_step: options.Compile = None,
     as_json: options.Json = False,
 ) -> None:
     """Time training here, beside a tutorial Lightning script and a tuned bare loop."""
-    launch = Launch(devices=devices, runs_per_gpu=runs_per_gpu, compile=compile_step)
+    launch = Launch(devices=devices, runs_per_gpu=runs_per_gpu, compile=compile_step, mps=mps)
     with exit_on_signal():
         timings = compare.measure(models or (), seconds, rounds, launch, parse_assignments(assignments or ()))
     if as_json:

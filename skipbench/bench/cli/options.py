@@ -38,6 +38,9 @@ Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads for ea
 RunsPerGpu = Annotated[
     int, Option(min=1, max=64, help="Let this many runs share a GPU, where they fit.", rich_help_panel=WHERE)
 ]
+Mps = Annotated[
+    bool, Option("--mps", help="Overlap the runs that share a GPU, with NVIDIA's MPS.", rich_help_panel=WHERE)
+]
 Compile = Annotated[
     bool | None,
     Option(

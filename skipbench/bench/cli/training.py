@@ -38,6 +38,7 @@ def run(
     devices_per_run: options.DevicesPerRun = None,
     threads: options.Threads = None,
     runs_per_gpu: options.RunsPerGpu = RUNS_PER_GPU,
+    mps: options.Mps = False,
     compile_step: options.Compile = None,
     checkpoint_seconds: options.CheckpointSeconds = 60,
     slurm: Annotated[bool, Option("--slurm", help="Submit the runs as a job array.", rich_help_panel=SLURM)] = False,
@@ -64,6 +65,7 @@ def run(
         save_predictions,
         runs_per_gpu,
         compile_step,
+        mps,
     )
     plan = api.load_study(study, scale, seeds, only or (), parse_assignments(assignments or ()))
     if dry_run:

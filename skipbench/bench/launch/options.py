@@ -31,3 +31,4 @@ class Launch:
     runs_per_gpu: int = RUNS_PER_GPU
     # None compiles where that is known to pay.
     compile: bool | None = None
+    mps: bool = False

@@ -30,6 +30,7 @@ class Device:
     memory: int
     # The memory claimed by each process on it now.
     claims: list[int] = field(default_factory=list)
+    # Set where MPS is wanted, which addresses a GPU by it.
     uuid: str | None = None
 
     def admits(self, need: int) -> bool:

@@ -54,7 +54,7 @@ def _pool(launch: Launch, runs: int) -> Pool:
     # Someone who names several GPUs for a single run means it to use them all.
     per_run = launch.devices_per_run or (len(gpus) if gpus and runs == 1 and launch.devices != "auto" else 1)
     pool = make_pool(free, cores, host, runs, per_run, launch.threads, launch.runs_per_gpu)
-    for device in pool.devices if gpus else ():
+    for device in pool.devices if gpus and launch.mps else ():
         device.uuid = str(torch.cuda.get_device_properties(device.name).uuid)
     return pool
 
