@@ -11,7 +11,7 @@ from skipbench.configs.errors import SkipbenchError
 PROCESS_BYTES = 1_500_000_000
 # Allocators and kernels' workspaces take more than the tensors do.
 MEMORY_MARGIN = 1.5
-# Enough to fill a card with small nets, and to hide each run's start-up and scoring. More gains nothing.
+# Enough to hide each run's start-up and scoring behind the others' steps. More gains nothing, even under MPS.
 RUNS_PER_GPU = 5
 
 
