@@ -15,7 +15,7 @@ import nibabel as nib
 import numpy as np
 
 import skipbench
-from skipbench.bench.report.store import Results, Store
+from skipbench.bench.report.store import Results, Store, write_text
 from skipbench.configs.entries import Run
 
 RESULTS = Path(__file__).parents[1] / "results"
@@ -51,6 +51,8 @@ def study_with_records(name: str, arms: int, seeds: int, finished: int) -> None:
     ]
     store, random = Store(Path(name)), np.random.default_rng(0)
     store.records.mkdir(parents=True)
+    # As if it had been trained in this folder, so that a dry run takes its speed from the record
+    write_text(store.weights(store.record(runs[0])), "")
     for run in runs[:finished]:
         metrics = {key: value + random.normal() for key, value in template.metrics.items()}
         store.record(run).write_text(template.replace(run=run, metrics=metrics).model_dump_json())

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import skipbench
 from skipbench.bench.cli import app
+from skipbench.bench.report.store import write_text
 
 
 def invoke(*arguments):
@@ -64,9 +65,20 @@ def test_data_commands():
     assert Path("runs/slices.png").exists()
 
 
+def test_a_forecast_takes_no_speed_from_a_record_that_was_copied_in():
+    study = study_file({"a": {}})
+    slow = made_up(skipbench.load_study(study).arms[0].candidates[0], 0, 50).replace(train_samples_per_second=1e-9)
+    store = save([slow])
+    assert skipbench.forecast(study).seconds < 1e9
+    write_text(store.weights(store.record(slow.run)), "")
+    assert skipbench.forecast(study).seconds > 1e9
+
+
 def test_light_commands_import_no_torch():
     study = study_file({"a": {}})
-    save([made_up(skipbench.load_study(study).arms[0].candidates[0], seed, 50 + seed) for seed in range(2)])
+    records = [made_up(skipbench.load_study(study).arms[0].candidates[0], seed, 50 + seed) for seed in range(2)]
+    store = save(records)
+    write_text(store.weights(store.record(records[0].run)), "")
     for arguments in (["--help"], ["list"], ["leaderboard"], ["run", study, "--dry-run"]):
         assert not imports_torch(*arguments)
 

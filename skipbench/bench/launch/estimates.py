@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from skipbench.bench.report.records import RunRecord
-from skipbench.bench.report.store import Store, write_text
+from skipbench.bench.report.store import Results, Store, write_text
 from skipbench.configs.base import digest
 from skipbench.configs.entries import Entry
 from skipbench.configs.probes import AtLoss, ProbeSpec
@@ -54,9 +53,11 @@ def remember(store: Store, trials: dict[str, Trial]) -> None:
     write_text(store.root / "trials.json", json.dumps({key: asdict(trial) for key, trial in known.items()}))
 
 
-def recall(store: Store, records: Sequence[RunRecord], cores: int) -> dict[str, Trial]:
+def recall(store: Store, results: Results, cores: int) -> dict[str, Trial]:
     known = _remembered(store)
-    for record in {record.run.entry.id: record for record in records}.values():
+    # A record without weights was copied in, and its speed is that of other hardware.
+    own = [record for key, record in results.runs.items() if store.weights(results.paths[key]).exists()]
+    for record in {record.run.entry.id: record for record in own}.values():
         entry, machine = record.run.entry, record.environment
         key = workload(entry)
         on_cpu = machine.accelerator == "cpu"

@@ -32,7 +32,7 @@ def forecast_study(study: Study, launch: Launch) -> Forecast:
     known = known_runs(study, results, guess=True)
     entries = {work.run.entry.id: work.run.entry for work in known if work.pending}
     keys = {entry_id: estimates.workload(entry) for entry_id, entry in entries.items()}
-    trials = estimates.recall(store, list(results.runs.values()), available_cores())
+    trials = estimates.recall(store, results, available_cores())
     if untimed := [entry for entry in entries.values() if keys[entry.id] not in trials]:
         trials |= call(CHECK, untimed, launch, len(known), False).trials
     runs = [
