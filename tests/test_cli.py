@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import skipbench
 from skipbench.bench.cli import app
+from skipbench.bench.launch import estimates
 from skipbench.bench.report.store import write_text
 
 
@@ -72,6 +73,25 @@ def test_a_forecast_takes_no_speed_from_a_record_that_was_copied_in():
     assert skipbench.forecast(study).seconds < 1e9
     write_text(store.weights(store.record(slow.run)), "")
     assert skipbench.forecast(study).seconds > 1e9
+
+
+def test_a_forecast_takes_no_speed_from_runs_on_other_devices():
+    study = study_file({"a": {}})
+    slow = made_up(skipbench.load_study(study).arms[0].candidates[0], 0, 50).replace(train_samples_per_second=1e-9)
+    store = save([slow])
+    write_text(store.weights(store.record(slow.run)), "")
+    before, now = skipbench.Launch(devices="cuda"), skipbench.Launch(devices="cpu:1")
+    estimates.remember(store, before, {})
+    assert skipbench.forecast(study, before).seconds > 1e9
+    assert skipbench.forecast(study, now).seconds < 1e9
+    estimates.remember(store, now, {})
+    assert skipbench.forecast(study, now).seconds < 1e9
+
+
+def test_a_dry_run_tells_probing_from_training():
+    study = study_file({"a": {}}, probes={"sizes": "sizes"})
+    save([made_up(skipbench.load_study(study).arms[0].candidates[0], 0, 50)])
+    assert "2 of 3 runs to train, and 1 only to probe: about" in invoke("run", study, "--dry-run")
 
 
 def test_light_commands_import_no_torch():

@@ -153,4 +153,5 @@ def _show_forecast(forecast: Forecast, as_json: bool) -> None:
         print(f"{run.id}  {one_line(run.label):{width}}  {run.entry.steps:,} steps  {state}")
     missing = sum(seconds is not None for _, seconds in forecast.runs)
     estimate = f": about {duration(forecast.seconds)} here, {forecast.at_once} at a time" if missing else ""
-    say(f"{missing} of {len(forecast.runs)} runs to train{estimate}.")
+    probing = f", and {forecast.to_probe} only to probe" if forecast.to_probe else ""
+    say(f"{missing - forecast.to_probe} of {len(forecast.runs)} runs to train{probing}{estimate}.")

@@ -1,10 +1,15 @@
 """How long runs will take: from records of the same network, or from a trial step."""
 
 import json
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
+from pydantic import TypeAdapter
+
+from skipbench.bench.launch.options import Launch
+from skipbench.bench.launch.pool import available_cores
 from skipbench.bench.report.store import Results, Store, write_text
 from skipbench.configs.base import digest
 from skipbench.configs.entries import Entry
@@ -48,28 +53,50 @@ def by_workload(entries: Iterable[Entry]) -> dict[str, Entry]:
     return {workload(entry): entry for entry in {entry.id: entry for entry in entries}.values()}
 
 
-def remember(store: Store, trials: dict[str, Trial]) -> None:
-    known = _remembered(store) | trials
-    write_text(store.root / "trials.json", json.dumps({key: asdict(trial) for key, trial in known.items()}))
+@dataclass(frozen=True)
+class Memory:
+    """An output folder's trials, which hold only while it is launched on the same devices."""
+
+    placing: str
+    since: float
+    trials: dict[str, Trial]
 
 
-def recall(store: Store, results: Results, cores: int) -> dict[str, Trial]:
-    known = _remembered(store)
+def remember(store: Store, launch: Launch, trials: dict[str, Trial]) -> None:
+    memory = _memory(store, launch)
+    if memory.placing != _placing(launch):
+        memory = Memory(_placing(launch), time.time(), {})
+    write_text(store.root / "trials.json", json.dumps(asdict(replace(memory, trials=memory.trials | trials))))
+
+
+def recall(store: Store, launch: Launch, results: Results) -> dict[str, Trial]:
+    memory = _memory(store, launch)
+    if memory.placing != _placing(launch):
+        return {}
+    known = memory.trials
     # A record without weights was copied in, and its speed is that of other hardware.
-    own = [record for key, record in results.runs.items() if store.weights(results.paths[key]).exists()]
+    own = [
+        record
+        for key, record in results.runs.items()
+        if record.finished.timestamp() >= memory.since and store.weights(results.paths[key]).exists()
+    ]
     for record in {record.run.entry.id: record for record in own}.values():
         entry, machine = record.run.entry, record.environment
         key = workload(entry)
         on_cpu = machine.accelerator == "cpu"
-        at_once = known[key].at_once if key in known else max(1, cores // machine.threads) if on_cpu else 1
+        at_once = known[key].at_once if key in known else max(1, available_cores() // machine.threads) if on_cpu else 1
         known[key] = Trial(entry.recipe.batch / record.train_samples_per_second, record.cost.peak_memory_bytes, at_once)
     return known
 
 
-def _remembered(store: Store) -> dict[str, Trial]:
-    with suppress(OSError, ValueError, TypeError):
-        return {key: Trial(**fields) for key, fields in json.loads((store.root / "trials.json").read_bytes()).items()}
-    return {}
+def _placing(launch: Launch) -> str:
+    return digest([launch.devices, launch.devices_per_run, launch.threads, launch.runs_per_gpu])
+
+
+def _memory(store: Store, launch: Launch) -> Memory:
+    with suppress(OSError, ValueError):
+        return TypeAdapter(Memory).validate_json((store.root / "trials.json").read_bytes())
+    return Memory(_placing(launch), 0, {})
 
 
 def wall_seconds(durations: Sequence[float], at_once: int) -> float:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from skipbench.bench.launch import estimates
 from skipbench.bench.launch.options import Launch
-from skipbench.bench.launch.pool import available_cores
 from skipbench.bench.launch.processes import call
 from skipbench.bench.launch.sweep import CHECK
 from skipbench.bench.report.selection import known_runs
@@ -19,6 +18,8 @@ class Forecast:
     # Each run's estimated seconds, or None if it is finished.
     runs: list[tuple[Run, float | None]]
     at_once: int
+    # Of the unfinished runs, how many are trained already and lack only probes.
+    to_probe: int
 
     @property
     def seconds(self) -> float:
@@ -26,13 +27,13 @@ class Forecast:
 
 
 def forecast_study(study: Study, launch: Launch) -> Forecast:
-    """Writes and downloads nothing. Imports torch only for networks that this folder has never timed."""
+    """Writes and downloads nothing. Imports torch only for networks that this folder has not timed on these devices."""
     store = Store(Path(launch.out))
     results = store.results()
     known = known_runs(study, results, guess=True)
     entries = {work.run.entry.id: work.run.entry for work in known if work.pending}
     keys = {entry_id: estimates.workload(entry) for entry_id, entry in entries.items()}
-    trials = estimates.recall(store, results, available_cores())
+    trials = estimates.recall(store, launch, results)
     if untimed := [entry for entry in entries.values() if keys[entry.id] not in trials]:
         trials |= call(CHECK, untimed, launch, len(known), False).trials
     runs = [
@@ -44,4 +45,5 @@ def forecast_study(study: Study, launch: Launch) -> Forecast:
         )
         for work in known
     ]
-    return Forecast(runs, min((trials[key].at_once for key in keys.values()), default=1))
+    at_once = min((trials[key].at_once for key in keys.values()), default=1)
+    return Forecast(runs, at_once, sum(work.pending and not work.untrained for work in known))

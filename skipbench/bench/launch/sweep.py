@@ -61,7 +61,7 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
             # A login node's hardware says nothing of the compute nodes'.
             if not launch.slurm:
                 require_dtype_of_finished(study, results, store, checked.dtype)
-                estimates.remember(store, checked.trials)
+                estimates.remember(store, launch, checked.trials)
             trials = {job.run.id: checked.trials[estimates.workload(job.run.entry)] for job in jobs}
             seconds = {job.run.id: trials[job.run.id].seconds(job.run.entry, job.trains, job.probes) for job in jobs}
             jobs.sort(key=lambda job: -seconds[job.run.id])
