@@ -75,12 +75,13 @@ def test_a_forecast_takes_no_speed_from_a_record_that_was_copied_in():
     assert skipbench.forecast(study).seconds > 1e9
 
 
-def test_a_forecast_takes_no_speed_from_runs_on_other_devices():
+@pytest.mark.parametrize("options", [{"devices": "cuda"}, {"compile": True}, {"mps": True}])
+def test_a_forecast_takes_no_speed_from_runs_with_other_device_options(options):
     study = study_file({"a": {}})
     slow = made_up(skipbench.load_study(study).arms[0].candidates[0], 0, 50).replace(train_samples_per_second=1e-9)
     store = save([slow])
     write_text(store.weights(store.record(slow.run)), "")
-    before, now = skipbench.Launch(devices="cuda"), skipbench.Launch(devices="cpu:1")
+    before, now = skipbench.Launch(**{"devices": "cpu:1"} | options), skipbench.Launch(devices="cpu:1")
     estimates.remember(store, before, {})
     assert skipbench.forecast(study, before).seconds > 1e9
     assert skipbench.forecast(study, now).seconds < 1e9
@@ -92,6 +93,8 @@ def test_a_dry_run_tells_probing_from_training():
     study = study_file({"a": {}}, probes={"sizes": "sizes"})
     save([made_up(skipbench.load_study(study).arms[0].candidates[0], 0, 50)])
     assert "2 of 3 runs to train, and 1 only to probe: about" in invoke("run", study, "--dry-run")
+    runs = json.loads(invoke("run", study, "--dry-run", "--json"))["runs"]
+    assert [run["seed"] for run in runs if run["only_probes"]] == [0]
 
 
 def test_light_commands_import_no_torch():

@@ -142,6 +142,7 @@ def _show_forecast(forecast: Forecast, as_json: bool) -> None:
                 "arm": run.entry.name,
                 "seed": run.seed,
                 "finished": seconds is None,
+                "only_probes": run.id in forecast.to_probe,
                 "seconds": seconds,
             }
             for run, seconds in forecast.runs
@@ -149,9 +150,11 @@ def _show_forecast(forecast: Forecast, as_json: bool) -> None:
         return show_json({"runs": runs, "seconds": forecast.seconds, "at_once": forecast.at_once})
     width = max(len(run.label) for run, _ in forecast.runs)
     for run, seconds in forecast.runs:
-        state = "finished" if seconds is None else f"about {duration(seconds)}"
+        state = (
+            "finished" if seconds is None else f"about {duration(seconds)}{' to probe' * (run.id in forecast.to_probe)}"
+        )
         print(f"{run.id}  {one_line(run.label):{width}}  {run.entry.steps:,} steps  {state}")
     missing = sum(seconds is not None for _, seconds in forecast.runs)
     estimate = f": about {duration(forecast.seconds)} here, {forecast.at_once} at a time" if missing else ""
-    probing = f", and {forecast.to_probe} only to probe" if forecast.to_probe else ""
-    say(f"{missing - forecast.to_probe} of {len(forecast.runs)} runs to train{probing}{estimate}.")
+    probing = f", and {len(forecast.to_probe)} only to probe" if forecast.to_probe else ""
+    say(f"{missing - len(forecast.to_probe)} of {len(forecast.runs)} runs to train{probing}{estimate}.")

@@ -55,7 +55,7 @@ def by_workload(entries: Iterable[Entry]) -> dict[str, Entry]:
 
 @dataclass(frozen=True)
 class Memory:
-    """An output folder's trials, which hold only while it is launched on the same devices."""
+    """An output folder's trials, which hold only while it is launched with the same device options."""
 
     placing: str
     since: float
@@ -90,7 +90,9 @@ def recall(store: Store, launch: Launch, results: Results) -> dict[str, Trial]:
 
 
 def _placing(launch: Launch) -> str:
-    return digest([launch.devices, launch.devices_per_run, launch.threads, launch.runs_per_gpu])
+    return digest(
+        [launch.devices, launch.devices_per_run, launch.threads, launch.runs_per_gpu, launch.compile, launch.mps]
+    )
 
 
 def _memory(store: Store, launch: Launch) -> Memory:

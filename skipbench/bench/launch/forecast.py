@@ -18,8 +18,8 @@ class Forecast:
     # Each run's estimated seconds, or None if it is finished.
     runs: list[tuple[Run, float | None]]
     at_once: int
-    # Of the unfinished runs, how many are trained already and lack only probes.
-    to_probe: int
+    # Ids of the unfinished runs that are trained already and lack only probes.
+    to_probe: frozenset[str]
 
     @property
     def seconds(self) -> float:
@@ -46,4 +46,4 @@ def forecast_study(study: Study, launch: Launch) -> Forecast:
         for work in known
     ]
     at_once = min((trials[key].at_once for key in keys.values()), default=1)
-    return Forecast(runs, at_once, sum(work.pending and not work.untrained for work in known))
+    return Forecast(runs, at_once, frozenset(work.run.id for work in known if work.pending and not work.untrained))
