@@ -225,7 +225,7 @@ def test_two_launchers_on_one_folder_train_each_run_once():
     ]
     reports = [json.loads(launcher.communicate(timeout=200)[0]) for launcher in launchers]
     assert reports[0]["arms"] == reports[1]["arms"] and len(reports[0]["arms"]["a"]) == 3
-    assert len(list(Path().glob("trained-by-*"))) == 3
+    assert len(list(Path().glob("trained-by-*"))) == sum(report["trained"] for report in reports) == 3
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,11 @@ class Attempt:
             child.kill()
 
     @property
+    def found_trained(self) -> bool:
+        # A second try may find the record that the first one wrote.
+        return self.job.trains and self.retries > 0 and self.results.get(0) is False
+
+    @property
     def failure(self) -> Failure | None:
         return next((result for result in self.results.values() if isinstance(result, Failure)), None)
 
@@ -93,7 +98,7 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
                     running.remove(attempt)
                     attempt.end(pool)
                     if job.is_done():
-                        display.ended(job)
+                        display.ended(job, elsewhere=attempt.found_trained)
                     elif failure is None:
                         elsewhere.append(attempt)
                     elif attempt.retries and (failure.interrupted or (failure.out_of_memory and attempt.shared)):

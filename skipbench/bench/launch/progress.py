@@ -28,6 +28,7 @@ class Display:
         self.resumed: dict[str, float] = {}
         self.done: dict[str, float] = {}
         self.rows: dict[str, TaskID] = {}
+        self.trained_elsewhere: set[str] = set()
         columns = [TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()]
         columns.append(TextColumn("{task.fields[note]}", markup=False))
         self.progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
@@ -69,7 +70,7 @@ class Display:
         if job.run.id in self.rows:
             self.progress.remove_task(self.rows.pop(job.run.id))
 
-    def ended(self, job: Job, failure: str | None = None) -> None:
+    def ended(self, job: Job, failure: str | None = None, elsewhere: bool = False) -> None:
         self.paused(job)
         del self.unfinished[job.run.id]
         if failure:
@@ -82,6 +83,9 @@ class Display:
             outcome = (
                 "diverged" if record.diverged else f"{metric_label(metric)} {score_text(metric, record.score(metric))}"
             )
+        if elsewhere:
+            self.trained_elsewhere.add(job.run.id)
+            outcome += ", trained by another process"
         left = self.time_left(" ({} left)") if self.unfinished else ""
         self.say(f"[{self.count - len(self.unfinished)}/{self.count}] {job.run.label}: {outcome}{left}")
 

@@ -52,7 +52,7 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
         return _sweep_in_ranks(study, launch, store, console)
     failures: dict[str, str] = {}
     labels: dict[str, str] = {}
-    before = set(results.runs)
+    not_ours = set(results.runs)
     with interruptible():
         checked = call(CHECK, missing, launch, len(expected), True) if missing else None
         store.declare(study, results)
@@ -72,8 +72,9 @@ def sweep(study: Study, launch: Launch, console: Console) -> Sweep:
                 else:
                     needs = {key: memory_needed(trial.peak_memory_bytes) for key, trial in trials.items()}
                     failures |= run_locally(jobs, needs, checked.pool, display)
+            not_ours |= display.trained_elsewhere
             results = store.results()
-        trained = (results.runs.keys() & labels.keys()) - before
+        trained = (results.runs.keys() & labels.keys()) - not_ours
         _warn_of_unlogged(trained, launch, store, console)
         if launch.save_predictions:
             _save_predictions(study, launch, store, results, console)
@@ -134,7 +135,6 @@ def _sweep_in_ranks(study: Study, launch: Launch, store: Store, console: Console
         for job in jobs:
             if placement.rank == 0:
                 console.print(f"Training {job.run.label} on {placement.world} ranks.", markup=False, highlight=False)
-            if execute(job, placement):
-                trained += 1
-            else:
+            trained += execute(job, placement)
+            if not job.is_done():
                 time.sleep(1)

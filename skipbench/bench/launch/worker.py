@@ -12,7 +12,7 @@ from skipbench.bench.training.run import train
 
 
 def execute(job: Job, placement: Placement) -> bool:
-    """False if another process has the run."""
+    """Whether this call trained the run: not if it has a record, or another process has it."""
     ranks.connect(placement)
     with ExitStack() as held:
         ours = True
@@ -27,4 +27,4 @@ def execute(job: Job, placement: Placement) -> bool:
         if ours and placement.rank == 0 and not job.is_done():
             with ranks.alone():
                 take_probes(job, replace(placement, world=1))
-        return ours
+        return bool(ours and untrained)
