@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import random
@@ -26,13 +27,18 @@ from helpers import (
     train_here,
     wait_for,
 )
+from rich.console import Console
 
 import skipbench
+from skipbench.bench.jobs import Job
 from skipbench.bench.launch import pool
 from skipbench.bench.launch.estimates import Trial
+from skipbench.bench.launch.local import run_locally
+from skipbench.bench.launch.progress import Display
 from skipbench.bench.report.store import Store
 from skipbench.bench.training import checkpoints, hardware
 from skipbench.bench.training.tasks import load_data
+from skipbench.configs.entries import Run
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.probes import Gradients
 
@@ -226,6 +232,16 @@ def test_two_launchers_on_one_folder_train_each_run_once():
     reports = [json.loads(launcher.communicate(timeout=200)[0]) for launcher in launchers]
     assert reports[0]["arms"] == reports[1]["arms"] and len(reports[0]["arms"]["a"]) == 3
     assert len(list(Path().glob("trained-by-*"))) == sum(report["trained"] for report in reports) == 3
+
+
+def test_a_waiting_run_that_another_launcher_finished_is_not_started():
+    jobs = [Job(Run(entry=tiny(), seed=seed), Store(Path("runs").resolve()), wandb="disabled") for seed in range(2)]
+    ones, said = {job.run.id: 1 for job in jobs}, io.StringIO()
+    train_here(tiny(), seed=1)
+    with Display(jobs, ones, 1, Console(file=said)) as display:
+        assert run_locally(jobs, ones, pool.make_pool({}, 1, GB, 2, 1, None), display) == {}
+    assert display.trained_elsewhere == {jobs[1].run.id} and said.getvalue().count("by another process") == 1
+    assert [job.store.log(job.run).exists() for job in jobs] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ class Attempt:
     job: Job
     need: int
     retries: int = 1
+    restarted: bool = False
     devices: list[Device] = field(default_factory=list)
     children: list[Child] = field(default_factory=list)
     results: dict[int, Any] = field(default_factory=dict)
@@ -56,7 +57,7 @@ class Attempt:
     @property
     def found_trained(self) -> bool:
         # A second try may find the record that the first one wrote.
-        return self.job.trains and self.retries > 0 and self.results.get(0) is False
+        return self.job.trains and not (self.restarted or self.failure or self.results.get(0))
 
     @property
     def failure(self) -> Failure | None:
@@ -97,6 +98,7 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
                         break
                     running.remove(attempt)
                     attempt.end(pool)
+                    _drop_finished(waiting, display)
                     if job.is_done():
                         display.ended(job, elsewhere=attempt.found_trained)
                     elif failure is None:
@@ -104,7 +106,7 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
                     elif attempt.retries and (failure.interrupted or (failure.out_of_memory and attempt.shared)):
                         # Its neighbours may have been the cause, so it gets one try with the device to itself.
                         need = max(device.memory for device in pool.devices) if failure.out_of_memory else attempt.need
-                        waiting.append(Attempt(job, need, retries=0))
+                        waiting.append(Attempt(job, need, retries=0, restarted=True))
                         display.paused(job)
                     else:
                         failures[job.run.id] = f"{failure.reason} (log: {job.store.log(job.run)})"
@@ -120,13 +122,20 @@ def run_locally(jobs: Sequence[Job], needs: dict[str, int], pool: Pool, display:
     return failures
 
 
+def _drop_finished(waiting: deque[Attempt], display: Display) -> None:
+    """Runs that another launcher has finished would otherwise count towards the time left until their turn."""
+    for attempt in [each for each in waiting if each.job.is_done()]:
+        waiting.remove(attempt)
+        display.ended(attempt.job, elsewhere=attempt.found_trained)
+
+
 def _leave_mps(mps: Services, running: list[Attempt], waiting: deque[Attempt], pool: Pool, display: Display) -> None:
     """MPS may be what failed, and one client's crash leaves the others' state undefined, so none gets to save it."""
     while running:
         attempt = running.pop()
         attempt.end(pool)
         display.paused(attempt.job)
-        waiting.appendleft(Attempt(attempt.job, attempt.need, attempt.retries))
+        waiting.appendleft(Attempt(attempt.job, attempt.need, attempt.retries, restarted=True))
     mps.close()
     display.say("A run failed under NVIDIA's MPS. Going on without it, from the last checkpoints.")
 
