@@ -80,6 +80,20 @@ def test_the_board_opens_with_every_verdict_and_names_each_arms_studies():
     assert studies == {"both": "first, second", "neither": "first, second", "alone": ""}
 
 
+def test_a_row_says_what_was_trained_whatever_its_name():
+    gated = {"model__short": {"kind": "gate", "exclusive": False}, "recipe__rate_factor": 0.5}
+    resnet = skipbench.load_entry("resnet56", "shapes-tiny")
+    own = resnet.replace(name="c", model={"family": "custom", "source": "own.py:net", "short": "none"})
+    save(made_up(each, 0, 50) for each in (entry("a", **gated), resnet.replace(name="b", parent=resnet), own))
+    said = {row["entry"]: (row["model"], row["optimizer"]) for row in exports.all_rows(skipbench.leaderboard("runs"))}
+    assert said == {
+        "a": ("resnet 8, short gate (exclusive false), width 4", "sgd 0.05"),
+        "b": ("resnet 56", "sgd 0.1, fine-tuning"),
+        "c": ("own.py:net, short none", "sgd 0.1"),
+    }
+    assert "| b | resnet 56 |" in leaderboard_markdown(skipbench.leaderboard("runs"))
+
+
 def test_other_tracks_get_other_tables_and_the_reason():
     save([made_up(tiny(steps), 0, 50) for steps in (4, 8)])
     tracks = skipbench.leaderboard("runs").tracks

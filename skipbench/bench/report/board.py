@@ -8,6 +8,7 @@ from statistics import fmean
 
 lazy import numpy as np
 
+from skipbench.bench.report.entry_words import model_words, optimizer_words
 from skipbench.bench.report.readings import Readings
 from skipbench.bench.report.records import ProbeRecord, RunRecord
 from skipbench.bench.report.statistics import Estimate, t_quantile
@@ -27,7 +28,8 @@ READING = (
     "Scores are means over a track's seeds, ± half their 95 % t interval. Differences are paired by seed. "
     "A row's rank is 1 plus the number of rows that are significantly better, so rows that cannot be told apart "
     "share one; rows that lack a seed are unranked. FLOPs are of one example's forward pass, and memory is the peak "
-    "of one training step. Compare speeds only on equal hardware."
+    "of one training step. Compare speeds only on equal hardware. A model is given by its family, its depth and the "
+    "settings that are not the family's defaults, and an optimiser with its peak learning rate."
 )
 CHECKING = (
     "The last column says what was verified: consistency (schema, track, budget and seeds), predictions (also the "
@@ -45,7 +47,6 @@ class Row:
     records: list[RunRecord]
     complete: bool
     checked: str
-    # An arm's name, such as "both", means little without the studies that it is in.
     studies: str
     rank: int | None = None
     over_twin: Estimate | None = None
@@ -105,13 +106,14 @@ class TrackBoard:
         header = (
             "rank",
             "entry",
-            *["studies"] * has_studies,
+            "model",
             metric_label(metric),
             "seeds",
             "over skipless twin",
             *["over ViT"] * has_dense,
         )
-        header += ("parameters", "FLOPs", "memory", "samples/s", "hardware", "checked")
+        header += ("parameters", "FLOPs", "memory", "samples/s", "hardware", "optimiser")
+        header += (*["studies"] * has_studies, "checked")
         rows = []
         for row in self.rows:
             cost, (speed, hardware) = row.records[0].cost, row.speed
@@ -120,7 +122,7 @@ class TrackBoard:
                 (
                     str(row.rank or MISSING),
                     row.name,
-                    *[row.studies or MISSING] * has_studies,
+                    model_words(row.entry.model),
                     estimate_text(metric, row.score),
                     seeds_text(row.records, len(self.track.seeds)) if on_track else f"{len(row.records)} other",
                     estimate_text(metric, row.over_twin, signed=True),
@@ -130,10 +132,13 @@ class TrackBoard:
                     quantity(cost.peak_memory_bytes, "B"),
                     quantity(speed),
                     hardware,
+                    optimizer_words(row.entry),
+                    *[row.studies or MISSING] * has_studies,
                     row.checked,
                 )
             )
-        return Table(header, tuple(rows), frozenset({"entry", "studies", "hardware", "checked"}))
+        words = frozenset({"entry", "model", "hardware", "optimiser", "studies", "checked"})
+        return Table(header, tuple(rows), words)
 
 
 @dataclass(frozen=True)
@@ -162,6 +167,7 @@ class Board:
                 board.track.data.generated,
                 board.track.data.kind,
                 -board.track.samples,
+                board.track.name,
                 board.track.id,
             )
         )

@@ -3,6 +3,7 @@
 import math
 
 from skipbench.bench.report.board import Board, Row
+from skipbench.bench.report.entry_words import model_words, optimizer_words
 from skipbench.bench.report.statistics import Estimate
 from skipbench.bench.report.tables import Table, csv_text, latex_text
 
@@ -26,6 +27,8 @@ def row_fields(row: Row) -> dict[str, Cell]:
         "rank": row.rank,
         "entry": row.name,
         "entry_id": row.entry.id,
+        "model": model_words(row.entry.model),
+        "optimizer": optimizer_words(row.entry),
         "studies": row.studies,
         "metric": track.metric,
         **_interval("mean", row.score),
@@ -50,11 +53,11 @@ def leaderboard_csv(board: Board) -> str:
 
 
 def leaderboard_latex(board: Board) -> str:
-    """The columns up to FLOPs, which is what fits on a page."""
+    """The columns up to FLOPs without the model's words, which is what fits on a page."""
     parts = [r"% Needs \usepackage{booktabs}."]
     for track in board.tracks:
         table = track.table()
-        narrow = table.columns([name for name in table.header[: table.header.index("FLOPs") + 1] if name != "studies"])
+        narrow = table.columns([name for name in table.header[: table.header.index("FLOPs") + 1] if name != "model"])
         caption = latex_text(f"{track.track.name}. {track.about} Means ± half their 95 % interval.")
         parts += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", narrow.latex(), r"\end{table}"]
     return "\n".join(parts) + "\n"

@@ -20,7 +20,7 @@ function filterBy(text) {
   const words = text.toLowerCase().split(/\s+/);
   const rows = [...document.querySelectorAll(".board tbody tr")];
   for (const row of rows) {
-    const names = [row.dataset.family, ...[...row.querySelectorAll(".words")].map((cell) => cell.textContent)];
+    const names = [...row.querySelectorAll(".words")].map((cell) => cell.textContent);
     row.hidden = !words.every((word) => names.join(" ").toLowerCase().includes(word));
   }
   document.getElementById("shown").value = text ? `${rows.filter((row) => !row.hidden).length} of ${rows.length}` : "";
