@@ -210,3 +210,10 @@ def test_lightning_steps_on_the_gradients_that_a_graph_leaves(settings, monkeypa
     monkeypatch.setattr(graphs, "Graph", record)
     assert train_here(tiny(3, **settings), out="graphed").weights_sha256 == eager.weights_sha256
     assert steps == [0, 1, 2]
+
+
+def test_processors_of_one_name_are_told_apart():
+    listing = "processor\t: 0\ncpu family\t: {}\nmodel\t\t: 1\nmodel name\t: AMD EPYC\npower management:\n"
+    older, newer = (hardware.processor_name(listing.format(family)) for family in (23, 25))
+    assert older.startswith("AMD EPYC (") and older.endswith(", family 23 model 1)") and newer != older
+    assert "family" not in hardware.processor_name("processor\t: 0\nCPU part\t: 0xd0c\n")

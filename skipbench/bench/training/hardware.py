@@ -60,8 +60,14 @@ def device_name(device: str) -> str:
     if device != "cpu":
         return torch.cuda.get_device_name(device)
     info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
+    return processor_name(info.read_text() if info.exists() else "")
+
+
+def processor_name(cpuinfo: str) -> str:
+    fields = dict(re.findall(r"^(.+?)\s*: (.+)", cpuinfo, re.MULTILINE))
+    # Virtual machines give processors of very different speeds one name, such as "AMD EPYC".
+    generation = f", family {fields['cpu family']} model {fields['model']}" if "cpu family" in fields else ""
+    return f"{fields.get('model name', platform.machine())} ({torch.backends.cpu.get_cpu_capability()}{generation})"
 
 
 def environment(placement: Placement, dtype: str, compiled: bool = False) -> Environment:
