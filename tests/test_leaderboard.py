@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 import skipbench
 from skipbench.bench.report import exports
 from skipbench.bench.report.markdown import leaderboard_markdown
-from skipbench.bench.report.site import reproducing_study, write_site
+from skipbench.bench.report.site import charts, reproducing_study, write_site
 from skipbench.configs.errors import SkipbenchError
 
 AWKWARD = [
@@ -112,6 +112,18 @@ def test_the_sites_study_file_reproduces_the_entry():
     for each in (child.replace(parent=child), skipbench.load_entry("unet", "hippocampus-fold2")):
         Path("again.yaml").write_text(reproducing_study(each))
         assert skipbench.load_study("again.yaml").arms[-1].candidates[0].id == each.id
+
+
+def test_a_chart_labels_the_best_of_the_points_that_crowd_together():
+    scores = {"best": 80, "close": 79.9, "closer": 79.8, "far": 50}
+    rows_from((entry(name, model__width=n + 1), [score]) for n, (name, score) in enumerate(scores.items()))
+    points = charts.score_against_cost(skipbench.leaderboard("runs").tracks[0], "flops", "FLOPs").points
+    assert {point.label: point.side for point in points} == {"best": 1, "close": -1, "closer": 0, "far": 1}
+
+
+def test_an_axis_of_nearly_equal_costs_has_ticks():
+    ticks = charts.Axis("FLOPs", [39.4e6, 39.7e6], 0, 100, log=True).ticks()
+    assert len(ticks) > 1 and all(0 <= place <= 100 for place, _ in ticks)
 
 
 @pytest.fixture

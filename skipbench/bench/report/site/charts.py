@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 
 from matplotlib.ticker import MaxNLocator
 
-from skipbench.bench.report.board import TrackBoard
+from skipbench.bench.report.board import Row, TrackBoard
 from skipbench.bench.report.records import Heat, Lines, RunRecord
 from skipbench.bench.report.tables import quantity
 from skipbench.configs.families import skipless
 from skipbench.configs.metrics import metric_label
 
 LEFT, RIGHT, TOP, BOTTOM = 62, 404, 12, 222
-MAX_LABELLED = 12
+MAX_LABELLED, MAX_LETTERS = 40, 22
+RADIUS, LETTER_WIDTH, LINE_HEIGHT = 4, 7.2, 14
 TICKS = MaxNLocator(5, steps=[1, 2, 5, 10])
 
 
@@ -28,6 +29,8 @@ class Axis:
     def __post_init__(self) -> None:
         scaled = [self._scaled(value) for value in self.values] or [0.0]
         margin = 0.05 * (max(scaled) - min(scaled)) or 0.05 * abs(scaled[0]) or 1
+        # Logarithmic ticks have two digits, so a narrower axis could hold none.
+        margin = max(margin, 0.1 - (max(scaled) - min(scaled)) / 2) if self.log else margin
         self.low, self.high = min(scaled) - margin, max(scaled) + margin
 
     def _scaled(self, value: float) -> float:
@@ -47,13 +50,32 @@ class Axis:
 
 
 @dataclass
+class Point:
+    row: Row
+    x: float
+    y: float
+    low: float
+    high: float
+    # Where its label is: 1 to the right, -1 to the left, 0 nowhere.
+    side: int = 0
+
+    @property
+    def hollow(self) -> bool:
+        return skipless(self.row.entry.model)
+
+    @property
+    def label(self) -> str:
+        name = self.row.name
+        return name if len(name) <= MAX_LETTERS else f"{name[: MAX_LETTERS - 1]}\N{HORIZONTAL ELLIPSIS}"
+
+
+@dataclass
 class Chart:
     x: Axis
     y: Axis
     title: str = ""
     lines: list[tuple[str, list[tuple[float, float]]]] = field(default_factory=list)
-    # x, y, the ends of its interval, its name, its link, whether it is hollow, and whether it is labelled
-    points: list[tuple[float, float, float, float, str, str, bool, bool]] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
     # x, y, width, height, opacity
     cells: list[tuple[float, float, float, float, float]] = field(default_factory=list)
 
@@ -122,18 +144,24 @@ def score_against_cost(track: TrackBoard, cost: str, label: str) -> Chart:
     costs = [getattr(row.records[0].cost, cost) for row in track.rows]
     spans = [row.score.interval() if row.score.count > 1 else (row.score.mean,) * 2 for row in track.rows]
     chart = _chart(label, metric_label(track.track.metric), costs, [end for span in spans for end in span], "x")
-    chart.title = "Bars are 95 % intervals. Hollow points have no skips."
+    chart.title = "Bars are 95 % intervals. Hollow points have no skips. Each point links to its entry."
     chart.points = [
-        (
-            chart.x.place(x),
-            chart.y.place(row.score.mean),
-            chart.y.place(low),
-            chart.y.place(high),
-            row.name,
-            row.entry.id,
-            skipless(row.entry.model),
-            number < MAX_LABELLED,
-        )
-        for number, (row, x, (low, high)) in enumerate(zip(track.rows, costs, spans, strict=True))
+        Point(row, chart.x.place(x), chart.y.place(row.score.mean), chart.y.place(low), chart.y.place(high))
+        for row, x, (low, high) in zip(track.rows, costs, spans, strict=True)
     ]
+    _label(chart.points)
     return chart
+
+
+def _label(points: Sequence[Point]) -> None:
+    """Best first, each on a side where its name covers no point and no other name."""
+    taken = [(point.x - RADIUS, point.x + RADIUS, point.y) for point in points]
+    for point in points[:MAX_LABELLED]:
+        width = LETTER_WIDTH * len(point.label)
+        for side in (1, -1):
+            left, right = sorted((point.x + side * 2 * RADIUS, point.x + side * (2 * RADIUS + width)))
+            covers = (start < right and left < end and abs(y - point.y) < LINE_HEIGHT for start, end, y in taken)
+            if left >= LEFT and right <= RIGHT and not any(covers):
+                point.side = side
+                taken.append((left, right, point.y))
+                break
