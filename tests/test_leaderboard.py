@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import skipbench
 from skipbench.bench.report import exports
+from skipbench.bench.report.folds import fold_table
 from skipbench.bench.report.markdown import leaderboard_markdown
 from skipbench.bench.report.site import charts, reproducing_study, write_site
 from skipbench.configs.errors import SkipbenchError
@@ -92,6 +93,18 @@ def test_a_row_says_what_was_trained_whatever_its_name():
         "c": ("own.py:net, short none", "sgd 0.1"),
     }
     assert "| b | resnet 56 |" in leaderboard_markdown(skipbench.leaderboard("runs"))
+
+
+def test_five_folds_are_averaged_only_when_one_entry_has_them_all():
+    def folds(model, scores):
+        entries = (skipbench.load_entry(model, f"hippocampus-fold{fold}") for fold in range(5))
+        return [made_up(each, 0, score, diverged=score is None) for each, score in zip(entries, scores, strict=False)]
+
+    save([*folds("unet", [0.9, 0.9, 0.9, 0.8, None]), *folds("unet-add", [0.8] * 5), *folds("unet-plain", [1.0] * 4)])
+    board = skipbench.leaderboard("runs")
+    assert fold_table(board).columns(["model", "Dice"]).rows == (("unet 4, long add", "0.8000"), ("unet 4", "0.7000"))
+    write_site(board, Path("site"))
+    assert "0.7000" in leaderboard_markdown(board) and "0.7000" in Path("site/index.html").read_text()
 
 
 def test_other_tracks_get_other_tables_and_the_reason():

@@ -113,6 +113,9 @@ class Phantoms(Generated):
         return (self.train + self.validation + self.test) * self.channels * math.prod(self.grid)
 
 
+FOLDS = 5
+
+
 class Hippocampus(Spec):
     """Decathlon task 4, split by subject, or by case as one of nnU-Net's five folds."""
 
@@ -122,7 +125,7 @@ class Hippocampus(Spec):
     channels: ClassVar[int] = 1
     classes: ClassVar[int] = 3
     grid: ClassVar[tuple[int, ...]] = (40, 56, 40)
-    fold: Annotated[Whole, Field(le=4)] | None = None
+    fold: Annotated[Whole, Field(le=FOLDS - 1)] | None = None
 
     @property
     def splits(self) -> tuple[str, ...]:

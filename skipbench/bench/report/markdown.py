@@ -2,6 +2,7 @@
 
 from skipbench.bench.report.board import CHECKING, READING, Board
 from skipbench.bench.report.exports import verdict_table
+from skipbench.bench.report.folds import FOLDS_KEY, fold_table
 from skipbench.bench.report.tables import markdown_text
 
 
@@ -15,4 +16,6 @@ def leaderboard_markdown(board: Board) -> str:
     blocks += ["## Tracks", READING, CHECKING]
     for track in board.tracks:
         blocks += [f"### {markdown_text(track.track.name)}", markdown_text(track.about), track.table().markdown()]
+    if (folds := fold_table(board)).rows:
+        blocks += ["## Five folds", FOLDS_KEY, folds.markdown()]
     return "\n\n".join(blocks) + "\n"

@@ -8,6 +8,7 @@ lazy import wandb
 from skipbench.bench.report import wandb_log
 from skipbench.bench.report.board import Board
 from skipbench.bench.report.exports import verdict_table
+from skipbench.bench.report.folds import fold_table
 from skipbench.bench.report.markdown import leaderboard_markdown
 from skipbench.bench.report.publishing import read_folders
 from skipbench.bench.report.records import ProbeRecord, StudyRecord
@@ -45,9 +46,10 @@ def publish(*folders: Path | str, out: Path | str = "runs", mode: str = "offline
 
 def _publish_board(board: Board, paths: list[Path], key: str, root: Path, mode: str) -> None:
     with wandb_log.start(root, mode, id=key, name="leaderboard", job_type="leaderboard") as session:
-        tables = {f"leaderboard-{track.track.id}": track.table() for track in board.tracks} | {
-            "verdicts": verdict_table(board)
-        }
+        tables = {f"leaderboard-{track.track.id}": track.table() for track in board.tracks}
+        tables["verdicts"] = verdict_table(board)
+        if (folds := fold_table(board)).rows:
+            tables["five-folds"] = folds
         session.config.update({"tracks": {track.track.id: track.track.name for track in board.tracks}})
         session.log(
             {name: wandb.Table(list(each.header), [list(row) for row in each.rows]) for name, each in tables.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skipbench.configs.data import Hippocampus
+from skipbench.configs.data import FOLDS, Hippocampus
 from skipbench.configs.errors import SkipbenchError
 from skipbench.datamodules.download import Archive, fetch
 from skipbench.datamodules.volumes.listing import list_cases
@@ -18,7 +18,7 @@ ARCHIVE = Archive(
     "Task04_Hippocampus",
 )
 FINGERPRINT = "fcd3832f00808a20"
-NNUNET_SEED, FOLDS = 12345, 5
+NNUNET_SEED = 12345
 
 
 def load_hippocampus(spec: Hippocampus, data_dir: Path) -> VolumeSet:

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skipbench.bench.report.board import CHECKING, READING, Board, Row, TrackBoard
 from skipbench.bench.report.exports import row_fields
+from skipbench.bench.report.folds import FOLDS_KEY, fold_table
 from skipbench.bench.report.site import charts
 from skipbench.bench.report.study_report import TABLE_KEY
 from skipbench.bench.report.tables import Table, score_text, wiring_table
@@ -43,7 +44,12 @@ def write_site(board: Board, folder: Path) -> None:
     studies = [(report, report.draw(folder / "figures" / report.study.id)) for report in board.studies]
     tracks = [_track(track) for track in board.tracks]
     index = pages.get_template("index.html").render(
-        studies=studies, tracks=tracks, keys=(READING, CHECKING), table_key=TABLE_KEY
+        studies=studies,
+        tracks=tracks,
+        keys=(READING, CHECKING),
+        table_key=TABLE_KEY,
+        folds=fold_table(board),
+        folds_key=FOLDS_KEY,
     )
     (folder / "index.html").write_text(index, "utf-8")
     for track in board.tracks:
