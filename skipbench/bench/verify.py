@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from skipbench.bench.launch.options import Launch
 from skipbench.bench.report.consistency import Found, inconsistencies
@@ -24,8 +25,7 @@ from skipbench.configs.entries import NUMERICS, Entry
 from skipbench.configs.errors import SkipbenchError
 from skipbench.configs.metrics import metric
 lazy from skipbench.bench.api import train
-lazy from skipbench.bench.rescore import data_at_hand, rescore
-lazy from skipbench.datamodules import StepDataModule
+lazy from skipbench.bench.rescore import rescore, targets_at_hand
 
 
 @dataclass
@@ -79,18 +79,18 @@ def verify_files(files: dict[type, list[Path]], launch: Launch, rerun: bool = Fa
 
 
 def _recompute(runs: Sequence[Found], launch: Launch, result: Verification) -> None:
-    loaded: dict[str, StepDataModule | None] = {}
+    loaded: dict[str, list[Any] | None] = {}
     for path, record in sorted(runs, key=lambda found: found[1].run.entry.track.id):
         track = record.run.entry.track
         if record.predictions is None or track.metric not in record.metrics:
             continue
         if track.id not in loaded:
-            loaded = {track.id: data_at_hand(track, launch.data_dir)}
-        if (data := loaded[track.id]) is None:
+            loaded = {track.id: targets_at_hand(track, launch.data_dir)}
+        if (targets := loaded[track.id]) is None:
             result.notes.append(f"The data of {track.name} is not at hand, so its scores were not recomputed.")
             continue
         try:
-            score = rescore(record.predictions, data)
+            score = rescore(record.predictions, track, targets)
         except (ValueError, zlib.error) as error:
             result.problems.append(f"{path}: its predictions are damaged, or are for other data ({error})")
             continue
