@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import QUIET, claim, scored_study, tiny, train_here
+from helpers import QUIET, claim, made_up, save, scored_study, tiny, train_here
 
 import skipbench
 from skipbench.bench.report.markdown import leaderboard_markdown
@@ -60,6 +60,14 @@ def test_the_published_tables_equal_the_markdown_and_publishing_twice_adds_nothi
     ]
     ((_, statement, outcome, evidence, _),) = tables["verdicts"]["data"]
     assert f"**{outcome.capitalize()}.** {statement}" in text and markdown_text(evidence) in text
+
+
+def test_the_mean_of_five_folds_is_published_too():
+    save(made_up(skipbench.load_entry("unet", f"hippocampus-fold{fold}"), 0, 0.7 + fold / 20) for fold in range(5))
+    skipbench.publish("runs")
+    (path,) = Path("runs/wandb").glob("offline-run-*/files/media/table/five-folds*.json")
+    table = json.loads(path.read_text())
+    assert [row[table["columns"].index("Dice")] for row in table["data"]] == ["0.8000"]
 
 
 def test_online_without_a_login_or_a_server_fails_before_training(monkeypatch):

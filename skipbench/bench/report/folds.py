@@ -7,7 +7,7 @@ from skipbench.bench.report.board import Board, Row
 from skipbench.bench.report.entry_words import model_words, optimizer_words
 from skipbench.bench.report.tables import Table, score_text
 from skipbench.configs.base import digest
-from skipbench.configs.data import FOLDS
+from skipbench.configs.data import FOLDS, Hippocampus
 
 FOLDS_KEY = (
     "Validation Dice on the hippocampus, as the mean of nnU-Net's five folds. "
@@ -19,8 +19,10 @@ SCORES = {"Dice": "val_dice", "anterior": "val_dice_1", "posterior": "val_dice_2
 def fold_table(board: Board) -> Table:
     alike: dict[str, list[Row]] = defaultdict(list)
     for row in (row for track in board.tracks for row in track.rows if row.complete):
-        identity = row.entry.identity()
-        if identity["track"]["data"].pop("fold", None) is not None:
+        data = row.entry.track.data
+        if isinstance(data, Hippocampus) and data.fold is not None:
+            identity = row.entry.identity()
+            del identity["track"]["data"]["fold"]
             alike[digest(identity)].append(row)
     whole = sorted((rows for rows in alike.values() if len(rows) == FOLDS), key=lambda rows: -_mean(rows, "val_dice"))
     cells = tuple(

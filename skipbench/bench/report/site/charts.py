@@ -14,7 +14,7 @@ from skipbench.configs.metrics import metric_label
 
 LEFT, RIGHT, TOP, BOTTOM = 62, 404, 12, 222
 MAX_LABELLED, MAX_LETTERS = 40, 22
-RADIUS, LETTER_WIDTH, LINE_HEIGHT = 4, 7.2, 14
+LETTER_WIDTH, LINE_HEIGHT = 7.2, 14
 TICKS = MaxNLocator(5, steps=[1, 2, 5, 10])
 
 
@@ -58,6 +58,7 @@ class Point:
     high: float
     # Where its label is: 1 to the right, -1 to the left, 0 nowhere.
     side: int = 0
+    radius: int = 4
 
     @property
     def hollow(self) -> bool:
@@ -155,11 +156,11 @@ def score_against_cost(track: TrackBoard, cost: str, label: str) -> Chart:
 
 def _label(points: Sequence[Point]) -> None:
     """Best first, each on a side where its name covers no point and no other name."""
-    taken = [(point.x - RADIUS, point.x + RADIUS, point.y) for point in points]
+    taken = [(point.x - point.radius, point.x + point.radius, point.y) for point in points]
     for point in points[:MAX_LABELLED]:
-        width = LETTER_WIDTH * len(point.label)
+        gap, width = 2 * point.radius, LETTER_WIDTH * len(point.label)
         for side in (1, -1):
-            left, right = sorted((point.x + side * 2 * RADIUS, point.x + side * (2 * RADIUS + width)))
+            left, right = sorted((point.x + side * gap, point.x + side * (gap + width)))
             covers = (start < right and left < end and abs(y - point.y) < LINE_HEIGHT for start, end, y in taken)
             if left >= LEFT and right <= RIGHT and not any(covers):
                 point.side = side
