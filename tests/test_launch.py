@@ -244,6 +244,12 @@ def test_a_waiting_run_that_another_launcher_finished_is_not_started():
     assert [job.store.log(job.run).exists() for job in jobs] == [True, False]
 
 
+def test_runs_that_lack_only_probes_are_not_announced_as_training():
+    jobs, said = [Job(Run(entry=tiny(), seed=n), Store(Path("runs")), trains=n < 1) for n in range(3)], io.StringIO()
+    with Display(jobs, {job.run.id: 1 for job in jobs}, None, Console(file=said)):
+        assert said.getvalue() == "Training 1 run and probing 2 runs.\n"
+
+
 @pytest.mark.parametrize(
     "entry",
     [

@@ -1,6 +1,7 @@
 """One live display of the runs under way and the time left. Off a terminal, a line for each run that ends."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from types import TracebackType
 from typing import Self
@@ -36,8 +37,9 @@ class Display:
         self.start = time.monotonic()
 
     def __enter__(self) -> Self:
-        doing = "Training" if any(job.trains for job in self.unfinished.values()) else "Probing"
-        self.say(f"{doing} {self.count} run{'s' * (self.count > 1)}{self.time_left(', about {}')}.")
+        counts = Counter("training" if job.trains else "probing" for job in self.unfinished.values())
+        doing = " and ".join(f"{verb} {count} run{'s' * (count > 1)}" for verb, count in counts.items())
+        self.say(f"{doing.capitalize()}{self.time_left(', about {}')}.")
         if not self.progress.disable:
             self.progress.start()
         return self
