@@ -9,6 +9,7 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -248,6 +249,20 @@ def test_runs_that_lack_only_probes_are_not_announced_as_training():
     jobs, said = [Job(Run(entry=tiny(), seed=n), Store(Path("runs")), trains=n < 1) for n in range(3)], io.StringIO()
     with Display(jobs, {job.run.id: 1 for job in jobs}, None, Console(file=said)):
         assert said.getvalue() == "Training 1 run and probing 2 runs.\n"
+
+
+def test_the_last_run_is_not_expected_to_go_faster_for_having_the_machine_to_itself(monkeypatch):
+    jobs = [Job(Run(entry=tiny(), seed=seed), Store(Path("runs")), trains=False) for seed in range(3)]
+    clock = Mock(**{"monotonic.return_value": 0})
+    monkeypatch.setattr("skipbench.bench.launch.progress.time", clock)
+    display = Display(jobs, {job.run.id: 600 for job in jobs}, 2, Console(file=io.StringIO()))
+    for now in (0, 1200):
+        clock.monotonic.return_value = now
+        for job in jobs[:2]:
+            display.running(job, "cpu")
+    for job in jobs[:2]:
+        display.ended(job)
+    assert display.time_left("{}") == "20 min"
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,9 @@ class Display:
         # The share of each run that was done when first seen, and that is done now.
         self.resumed: dict[str, float] = {}
         self.done: dict[str, float] = {}
+        # When each run was first and last seen under way.
+        self.first_seen: dict[str, float] = {}
+        self.last_seen: dict[str, float] = {}
         self.rows: dict[str, TaskID] = {}
         self.trained_elsewhere: set[str] = set()
         columns = [TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()]
@@ -55,6 +58,8 @@ class Display:
 
     def running(self, job: Job, where: str) -> None:
         run, step = job.run, job.progress()
+        self.last_seen[run.id] = time.monotonic()
+        self.first_seen.setdefault(run.id, self.last_seen[run.id])
         if run.id not in self.rows and len(self.rows) < MAX_ROWS:
             self.rows[run.id] = self.progress.add_task(run.label, total=run.entry.steps, note=where)
         if step is not None:
@@ -95,8 +100,11 @@ class Display:
         """Empty while there is nothing to go by."""
         remaining = [self.seconds[key] * (1 - self.done.get(key, 0)) for key in self.unfinished]
         worked = sum(self.seconds[key] * (share - self.resumed.get(key, 0)) for key, share in self.done.items())
-        # The trial's estimate holds until there is some real progress to go by.
         elapsed = time.monotonic() - self.start
-        if elapsed > 20 and worked:
-            return phrase.format(duration(sum(remaining) * elapsed / worked))
-        return phrase.format(duration(wall_seconds(remaining, self.at_once))) if self.at_once else ""
+        measured = elapsed > 20 and worked
+        if not self.at_once:
+            return phrase.format(duration(sum(remaining) * elapsed / worked)) if measured else ""
+        busy = sum(self.last_seen[key] - first for key, first in self.first_seen.items())
+        # The trial's estimate holds until there is some real progress to go by.
+        slowdown = busy / worked if measured else 1
+        return phrase.format(duration(slowdown * wall_seconds(remaining, self.at_once)))
