@@ -79,7 +79,8 @@ def start(root: Path, mode: str, **options: Any) -> Any:
     project = os.environ.get("WANDB_PROJECT", "skipbench")
     resume = "allow" if mode == "online" else None
     options |= {"mode": mode, "resume": resume, "reinit": "create_new"}
-    return wandb.init(dir=root, project=project, settings=settings, **options)
+    # W&B's service outlives a change of working directory, and would look for a relative path in the old one.
+    return wandb.init(dir=root.resolve(), project=project, settings=settings, **options)
 
 
 def log_probes(records: Sequence[ProbeRecord], root: Path, mode: str, study: str | None) -> None:
